@@ -1,0 +1,192 @@
+"""From a layer's response to a class.
+
+A readout keeps only sums over the samples that it has seen, so its memory does not grow with them.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import linalg
+from sklearn.base import BaseEstimator, clone
+
+from spikewright.analysis.complexity import population_edges, population_lzc
+from spikewright.encoders import SpikeTrains
+from spikewright.models.checks import check_choice, check_count
+
+MAX_FEATURES = 16384
+
+
+@dataclass(frozen=True)
+class Response:
+    """What a layer did on a batch of samples."""
+
+    spikes: SpikeTrains
+    populations: int
+    level: np.ndarray | None = None
+    """The voltage (0 at rest, 1 at threshold) by sample, step and neuron, if the readout asks."""
+
+    def by_population(self, values: np.ndarray) -> np.ndarray:
+        """Average an array of shape (samples, neurons) over each population."""
+        edges = population_edges(self.spikes.channels, self.populations)
+        return np.add.reduceat(values, edges[:-1], axis=1, dtype=float) / np.diff(edges)
+
+    def counts(self) -> np.ndarray:
+        """Return the spike counts, of shape (samples, neurons)."""
+        return self.spikes.counts().reshape(len(self.spikes), -1)
+
+
+class Readout(BaseEstimator):
+    """A linear rule on features of the response; by default Fisher's discriminant."""
+
+    needs_level: ClassVar[bool] = False
+
+    def features(self, response: Response) -> np.ndarray:
+        """Return an array of shape (samples, features)."""
+        raise NotImplementedError
+
+    def observe(self, features: np.ndarray, labels: np.ndarray, classes: int) -> None:
+        """Add labelled samples, whose classes are numbered from 0."""
+        width = features.shape[1]
+        if not hasattr(self, "counts_"):
+            if width > MAX_FEATURES:
+                raise ValueError(f"a readout takes up to {MAX_FEATURES} features; got {width}")
+            self.counts_, self.sums_ = np.zeros(classes), np.zeros((classes, width))
+            self.products_ = np.zeros((width, width))
+        members, features = np.eye(classes)[labels], features.astype(float)
+        self.counts_ += members.sum(axis=0)
+        self.sums_ += members.T @ features
+        self.products_ += features.T @ features
+
+    def forget(self) -> None:
+        """Discount what was seen before the network changed, to the worth of a few samples."""
+        if hasattr(self, "counts_"):
+            kept = min(1.0, max(200, 4 * len(self.products_)) / self.counts_.sum())
+            self.counts_, self.sums_ = self.counts_ * kept, self.sums_ * kept
+            self.products_ = self.products_ * kept
+
+    def solve(self) -> None:
+        """Set `coef_` and `intercept_` from the samples seen."""
+        means = self.sums_ / np.maximum(self.counts_, 1e-12)[:, None]
+        total = self.counts_.sum()
+        within = (self.products_ - means.T @ self.sums_) / total
+        # The floor keeps features that never vary within a class from dividing by zero.
+        floor = 1e-4 * np.trace(self._scatter()) / total / len(within) + 1e-12
+        self.coef_ = linalg.solve(within + floor * np.eye(len(within)), means.T, assume_a="sym")
+        with np.errstate(divide="ignore"):
+            self.intercept_ = np.log(self.counts_ / total) - np.sum(means.T * self.coef_, 0) / 2
+
+    def decide(self, features: np.ndarray) -> np.ndarray:
+        """Return each class's score, of shape (samples, classes)."""
+        return features @ self.coef_ + self.intercept_
+
+    def _scatter(self) -> np.ndarray:
+        total = self.sums_.sum(axis=0)
+        return self.products_ - np.outer(total, total / self.counts_.sum())
+
+
+class LZCReadout(Readout):
+    """Reads each population's normalised Lempel-Ziv complexity."""
+
+    def features(self, response: Response) -> np.ndarray:
+        return population_lzc(response.spikes, response.populations)
+
+
+class CountReadout(Readout):
+    """Reads each population's spike count."""
+
+    def features(self, response: Response) -> np.ndarray:
+        return response.by_population(response.counts())
+
+
+class FirstSpikeReadout(Readout):
+    """Reads when each population's neurons first fire, on average; silence counts as the end."""
+
+    def features(self, response: Response) -> np.ndarray:
+        spikes = response.spikes
+        raster = np.asarray(spikes.reshape(spikes.steps, spikes.channels))
+        return response.by_population(np.where(raster.any(1), raster.argmax(1), spikes.steps))
+
+
+class PeakReadout(Readout):
+    """Reads the highest voltage of each population's neurons, on average."""
+
+    needs_level = True
+
+    def features(self, response: Response) -> np.ndarray:
+        level = response.counts()[:, None] if response.level is None else response.level
+        return response.by_population(level.max(axis=1))
+
+
+class VoteReadout(Readout):
+    """Gives each neuron the class that drives it most; the class whose neurons fire most wins.
+
+    This is the class assignment of Diehl and Cook (2015).
+    """
+
+    def features(self, response: Response) -> np.ndarray:
+        return response.counts()
+
+    def solve(self) -> None:
+        means = self.sums_ / np.maximum(self.counts_, 1e-12)[:, None]
+        members = np.eye(len(means))[means.argmax(axis=0)] * means.any(axis=0)[:, None]
+        self.coef_ = members / np.maximum(members.sum(axis=0), 1)
+        self.intercept_ = np.where(self.counts_ > 0, 0, -np.inf)
+
+
+class RidgeReadout(Readout):
+    """Ridge regression on every neuron's spike counts.
+
+    The strength, `alpha_`, minimises the generalised cross-validation error on the training data
+    (Golub, Heath and Wahba 1979), a form of leave-one-out.
+
+    Parameters
+    ----------
+    bins : int
+        The number of time bins in which each neuron's spikes are counted.
+    """
+
+    def __init__(self, bins: int = 1) -> None:
+        self.bins = bins
+
+    def features(self, response: Response) -> np.ndarray:
+        check_count(self, "bins")
+        if self.bins == 1:
+            return response.counts()
+        starts = population_edges(response.spikes.steps, min(self.bins, response.spikes.steps))[:-1]
+        counts = np.add.reduceat(np.asarray(response.spikes), starts, axis=1, dtype=np.int32)
+        return counts.reshape(len(counts), -1)
+
+    def solve(self) -> None:
+        total = self.counts_.sum()
+        prior, mean = self.counts_ / total, self.sums_.sum(axis=0) / total
+        spectrum, basis = linalg.eigh(self._scatter(), driver="evd", overwrite_a=True)
+        spectrum = np.maximum(spectrum, 0)
+        cross = basis.T @ (self.sums_ - np.outer(self.counts_, mean)).T
+        alphas = (spectrum.mean() + 1e-12) * np.logspace(-4, 2, 25)
+        shrink = 1 / (spectrum + alphas[:, None])
+        explained = (shrink * (2 - spectrum * shrink)) @ np.sum(cross**2, axis=1)
+        residual = total * (1 - prior @ prior) - explained
+        freedom = np.maximum(total - 1 - shrink @ spectrum, 1e-9)
+        best = np.argmin(residual / freedom**2)
+        self.alpha_ = float(alphas[best])
+        self.coef_ = basis @ (shrink[best][:, None] * cross)
+        self.intercept_ = np.where(prior > 0, prior - mean @ self.coef_, -np.inf)
+
+
+READOUTS: dict[str, type[Readout]] = {
+    "lzc": LZCReadout,
+    "count": CountReadout,
+    "first-spike": FirstSpikeReadout,
+    "peak": PeakReadout,
+    "vote": VoteReadout,
+    "ridge": RidgeReadout,
+}
+
+
+def make_readout(choice: str | Readout) -> Readout:
+    """Return an unfitted readout, given its name or an example."""
+    if isinstance(choice, Readout):
+        return clone(choice)
+    check_choice("readout", choice, READOUTS)
+    return READOUTS[choice]()

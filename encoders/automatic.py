@@ -1,0 +1,30 @@
+"""The encoder that suits a kind of data."""
+
+from typing import Any
+
+import numpy as np
+
+from spikewright.encoders.base import Encoder, SpikeInput, check_samples
+from spikewright.encoders.rate import RateEncoder
+from spikewright.encoders.spike_trains import SpikeTrains
+from spikewright.encoders.window import WindowEncoder
+
+
+def default_encoder(X: Any, size: int) -> Encoder:
+    """Choose an encoder for `X`.
+
+    Rows of zeros and ones are bit sequences, shown through a window of `size` bits. `SpikeTrains`
+    with channels pass as they are. Anything else is an intensity and is rate-coded, except that a
+    plain array of zeros and ones with more axes could be rasters or images, and is refused.
+    """
+    X = check_samples(X)
+    if isinstance(X, SpikeTrains):
+        return WindowEncoder(size, dt=X.dt) if X.ndim == 2 else SpikeInput()
+    if X.min() < 0 or X.max() > 1 or not all(np.all((row == 0) | (row == 1)) for row in X):
+        return RateEncoder()
+    if X.ndim == 2:
+        return WindowEncoder(size)
+    raise ValueError(
+        f"X holds only 0 and 1 in the shape {X.shape}, which could be spike rasters or images. "
+        "Choose the encoder: SpikeInput() for rasters, RateEncoder() for images"
+    )

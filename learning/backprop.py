@@ -1,0 +1,106 @@
+"""Backpropagation through time, with surrogate gradients."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from spikewright.learning.rule import DivergenceError, Rule, Trainer, annealing
+from spikewright.models.checks import check_count, check_number
+
+
+class Backprop(Rule):
+    """Trains every projection by gradient descent on the output populations' firing rates.
+
+    The gradient comes from the neuron's own equations, so any `Neuron` works. Predictions and
+    test scores always come from the Brian2 simulation of the trained network.
+
+    Parameters
+    ----------
+    rate : float
+        Adam's step size, where the initial weights have a spread of about 1. It falls to zero
+        over the training.
+    batch_size : int
+        The samples in one update.
+    goal : float
+        The spikes a step that a population should reach for its class.
+    learn_neurons : bool
+        Also train each neuron's threshold, and each layer's ``Neuron.learnable`` parameters.
+    validation : float
+        The fraction of the training data that is held out to pick the best epoch; 0 keeps the last.
+    patience : int
+        Stop after this many epochs without a lower validation loss.
+    """
+
+    def __init__(
+        self,
+        rate: float = 0.03,
+        batch_size: int = 32,
+        goal: float = 0.15,
+        learn_neurons: bool = True,
+        validation: float = 0.1,
+        patience: int = 5,
+    ) -> None:
+        self.rate = rate
+        self.batch_size = batch_size
+        self.goal = goal
+        self.learn_neurons = learn_neurons
+        self.validation = validation
+        self.patience = patience
+
+    @property
+    def supervised(self) -> bool:
+        return True
+
+    @property
+    def trains(self) -> Literal["all"]:
+        return "all"
+
+    def train(self, trainer: Trainer) -> None:
+        from spikewright.learning.descent import Descent  # JAX takes a second to import
+
+        check_number(self, "rate", 0)
+        check_number(self, "goal", 0, 1, above=True)
+        check_number(self, "validation", 0, 0.9)
+        check_count(self, "batch_size")
+        check_count(self, "patience")
+        rng, labels, epochs = trainer.rng, trainer.labels, trainer.epochs
+        held_out, rest = np.split(rng.permutation(len(labels)), [int(self.validation * len(labels))])
+        steps, seed = trainer.spikes(rest[:1]).steps, int(rng.integers(2**31))
+        descent = Descent(trainer.network, steps, self.goal, self.learn_neurons, seed)
+        best, best_loss, best_epoch = descent.free, math.inf, 0
+        for epoch in range(epochs):
+            batches, losses = self._batches(rng.permutation(rest)), []
+            for number, batch in enumerate(batches):
+                progress = (epoch + number / len(batches)) / epochs
+                rate = self.rate * annealing(progress)
+                losses.append(descent.step(trainer.spikes(batch), labels[batch], rate))
+                # Waiting for the batch before this one keeps the queue of work short.
+                self._check_finite(float(losses[max(number - 1, 0)]), trainer, epoch)
+                trainer.report(progress)
+            self._check_finite(float(losses[-1]), trainer, epoch)
+            report = {"loss": np.mean(losses)}
+            if held_out.size:
+                scores = [descent.assess(trainer.spikes(b), labels[b]) for b in self._batches(held_out)]
+                loss, accuracy = np.concatenate(scores, axis=1)[:, : held_out.size].mean(axis=1)
+                report |= {"validation_loss": loss, "validation_accuracy": accuracy}
+            for name, value in report.items():
+                trainer.history.setdefault(name, []).append(float(value))
+            if not held_out.size or report["validation_loss"] < best_loss:
+                best, best_loss, best_epoch = descent.free, report.get("validation_loss", 0), epoch
+            elif epoch - best_epoch >= self.patience:
+                break
+        descent.write(best)
+
+    def _batches(self, samples: np.ndarray) -> np.ndarray:
+        """Cut into equal batches, so that JAX compiles once; the last wraps round."""
+        size = min(self.batch_size, len(samples))
+        return np.resize(samples, (-(-len(samples) // size), size))
+
+    def _check_finite(self, loss: float, trainer: Trainer, epoch: int) -> None:
+        if not math.isfinite(loss):
+            models = " and ".join(sorted({layer.neuron.name for layer in trainer.network.layers}))
+            raise DivergenceError(
+                f"Backprop's loss or its gradient diverged in epoch {epoch + 1}, with {models} "
+                f"neurons. Lower Backprop.rate (now {self.rate:g}), or check the neuron's parameters"
+            )

@@ -1,0 +1,42 @@
+"""Neurons and synapses as equations, the description of a network, and architectures."""
+
+from spikewright.models.architectures import (
+    Architecture,
+    Competitive,
+    Convolutional,
+    Feedforward,
+    Reservoir,
+)
+from spikewright.models.connectivity import Convolution, Dense, OneToOne, Pooling, Sparse
+from spikewright.models.hybrid import Hybrid
+from spikewright.models.lif import LIF
+from spikewright.models.metaneuron import MetaNeuron
+from spikewright.models.network import STIMULUS, Layer, Network, Projection
+from spikewright.models.neuron import Neuron, NeuronModel
+from spikewright.models.perceptron import LevyBaxter, Perceptron
+from spikewright.models.synapses import QuantalSynapse
+
+__all__ = [
+    "LIF",
+    "STIMULUS",
+    "Architecture",
+    "Competitive",
+    "Convolution",
+    "Convolutional",
+    "Dense",
+    "Feedforward",
+    "Hybrid",
+    "Layer",
+    "LevyBaxter",
+    "MetaNeuron",
+    "Network",
+    "Neuron",
+    "NeuronModel",
+    "OneToOne",
+    "Perceptron",
+    "Pooling",
+    "Projection",
+    "QuantalSynapse",
+    "Reservoir",
+    "Sparse",
+]

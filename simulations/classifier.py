@@ -1,0 +1,305 @@
+"""The estimator: encoder, network, learning rule and readout in one."""
+
+import copy
+import time
+from collections.abc import Sequence
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from spikewright.analysis import Readout
+from spikewright.analysis.readouts import make_readout
+from spikewright.encoders import Encoder, SpikeTrains, default_encoder
+from spikewright.learning import Rule
+from spikewright.models import LIF, Architecture, Feedforward, Network
+from spikewright.models.architectures import Brief, layer_sizes
+from spikewright.models.checks import check_count, check_number
+from spikewright.models.hybrid import NeuronChoice
+from spikewright.simulations import evaluation, storage
+from spikewright.simulations.backends.stock import BrianModel, build_brian
+from spikewright.simulations.noise import content_keys
+from spikewright.simulations.planning import plan
+from spikewright.simulations.progress import progress_bar
+from spikewright.simulations.recording import Recording, record_layers
+from spikewright.simulations.runner import Runner
+from spikewright.simulations.simulator import Simulator
+from spikewright.simulations.training import Training
+
+
+class SpikingClassifier(ClassifierMixin, BaseEstimator):
+    """Classifies samples by the response of a spiking network.
+
+    Parameters
+    ----------
+    neuron : NeuronModel, Hybrid or sequence of NeuronModel, optional
+        One model for all layers, or one for each, the input layer included. By default `LIF`.
+    rule : Rule, optional
+        The learning rule; None leaves the weights as they start.
+    size : int or tuple of int
+        The neurons in the hidden and in the output layer, or in each layer behind the input. The
+        input layer has one neuron a channel; a bit sequence gets as many as the next layer.
+    epochs : int
+        Passes over the training data.
+    encoder : Encoder, optional
+        By default chosen by the kind of data; see `default_encoder`.
+    readout : {"lzc", "count", "first-spike", "peak", "vote", "ridge"} or Readout
+        How the output layer's response becomes a class.
+    backend : {"cpp", "standalone", "numpy"}
+        Our compiled back end, stock Brian2 standalone, or Brian2 without a compiler.
+    architecture : Architecture or Network, optional
+        By default `Feedforward`. A `Network` is copied and used as it is, with its own neurons.
+    target_rate : float, "auto" or None
+        The spikes a neuron and step to calibrate the layers to, on training data. None turns
+        calibration off; with it on, a neuron's `threshold` only sets the unit of its voltage.
+    dtype : {"float32", "float64"}
+        The precision of the simulation.
+    batch_size : int, optional
+        The samples simulated in one call. It changes memory and speed, and no result.
+    n_jobs : int, optional
+        Threads for everything but plasticity, which is sequential; -1 uses all cores.
+    random_state : int, optional
+        Fixes the weights, the order of the samples and all noise.
+    verbose : bool, optional
+        Whether to show progress bars. By default they show on a terminal.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    encoder_, network_, readout_
+        The fitted parts.
+    history_ : dict
+        What the rule reported, such as the validation accuracy of each epoch.
+    fit_seconds_ : float
+
+    Examples
+    --------
+    >>> from spikewright.datasets import bernoulli
+    >>> from spikewright.learning import STDP
+    >>> X, y = bernoulli(samples=300, random_state=0)
+    >>> model = SpikingClassifier(rule=STDP(), size=16, epochs=1, random_state=0)
+    >>> model.fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        neuron: NeuronChoice | None = None,
+        rule: Rule | None = None,
+        size: int | Sequence[int] = 128,
+        epochs: int = 10,
+        encoder: Encoder | None = None,
+        readout: str | Readout = "lzc",
+        backend: str = "cpp",
+        architecture: Architecture | Network | None = None,
+        target_rate: float | str | None = "auto",
+        dtype: str = "float32",
+        batch_size: int | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.neuron = neuron
+        self.rule = rule
+        self.size = size
+        self.epochs = epochs
+        self.encoder = encoder
+        self.readout = readout
+        self.backend = backend
+        self.architecture = architecture
+        self.target_rate = target_rate
+        self.dtype = dtype
+        self.batch_size = batch_size
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Build, calibrate and train a new network, then fit the readout."""
+        return self._adopt(self._unfitted()._learn(X, y, None, self.epochs))
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Train for one pass over more data. A first call that lacks a class needs `classes`."""
+        if not hasattr(self, "classes_"):
+            return self._adopt(self._unfitted()._learn(X, y, classes, 1))
+        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes must stay {self.classes_.tolist()}; got {classes}")
+        return self._adopt(copy.deepcopy(self)._learn(X, y, None, 1))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return each class's score; for two classes, the second's lead over the first."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each sample's class."""
+        winners = self._scores(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def simulate(
+        self, X: Any, record: Sequence[str] = (), repeats: int = 1, layers: Sequence[str] | None = None
+    ) -> Recording:
+        """Return the spikes of each layer (or of `layers`), by name.
+
+        `record` adds traces of state variables, as ``result["output.v"]`` of shape (samples,
+        steps, neurons), for each layer that has the variable. With `repeats`, each sample fills
+        that many consecutive rows, each with noise of its own.
+        """
+        return record_layers(self._runner(), self.encode(X), layers, record, repeats)
+
+    def evaluate(self, X: Any, y: Any, train: tuple[Any, Any] | None = None) -> evaluation.Result:
+        """Score the model on test data; given the training ``(X, y)``, its controls too."""
+        return evaluation.evaluate(self, X, y, train)
+
+    def encode(self, X: Any) -> SpikeTrains:
+        """Return the spikes that the network receives for `X`."""
+        check_is_fitted(self, "classes_")
+        return self.encoder_.transform(X)
+
+    def to_brian(self, X: Any) -> BrianModel:
+        """Return the trained network, fed with `X`, as plain Brian2 objects on the active device."""
+        spikes = self.encode(X)
+        batch = self._runner().simulator.batch(spikes, content_keys(self.seed_, spikes))
+        return build_brian(plan(self.network_, self.dtype), batch)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model to one ``.npz`` file, which holds no pickle."""
+        check_is_fitted(self, "classes_")
+        storage.save(self, Path(path))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a model that `save` wrote."""
+        return storage.load(cls, Path(path))
+
+    def _unfitted(self) -> Self:
+        return type(self)(**self.get_params(deep=False))
+
+    def _adopt(self, other: Self) -> Self:
+        """Take over a finished fit, so that a failed one leaves this model as it was."""
+        vars(self).update({name: value for name, value in vars(other).items() if name.endswith("_")})
+        return self
+
+    def _runner(self) -> Runner:
+        check_is_fitted(self, "network_")
+        if self.batch_size is not None:
+            check_count(self, "batch_size")
+        simulator = Simulator(self.network_, self.backend, self.dtype)
+        return Runner(simulator, self.seed_, self.batch_size, self.n_jobs)
+
+    def _learn(self, X: Any, y: Any, classes: Any, epochs: int) -> Self:
+        started, first = time.perf_counter(), not hasattr(self, "classes_")
+        self._check_settings()
+        if first:
+            encoder = self.encoder or default_encoder(X, layer_sizes(self.size)[0])
+            self.encoder_ = clone(encoder).fit(X)
+            self.readout_ = make_readout(self.readout)
+            self.seed_ = _seed(self.random_state)
+            self.presentations_, self.fit_seconds_ = 0, 0.0
+            self.history_: dict[str, list[Any]] = {}
+        spikes = self.encoder_.transform(X)
+        if not isinstance(spikes, SpikeTrains):
+            raise ValueError(f"encoder must return SpikeTrains; got {type(spikes).__name__}")
+        labels = self._number_labels(y, classes, len(spikes))
+        rng = np.random.default_rng([self.seed_, self.presentations_])
+        if first:
+            self.network_ = self._build(spikes, rng)
+        with progress_bar("Training", self.verbose) as report:
+            training = Training(
+                self._runner(), spikes, labels, epochs, rng, report, self.presentations_, self.history_
+            )
+            if first:
+                training.calibrate()
+            if self.rule is not None and epochs:
+                if first:
+                    self.rule.prepare(training)
+                self.rule.train(training)
+                self.readout_.forget()
+        self.presentations_ = training.presentations + 1
+        self._fit_readout(spikes, labels, training.labelled)
+        self.fit_seconds_ += time.perf_counter() - started
+        return self
+
+    def _check_settings(self) -> None:
+        check_count(self, "epochs", 0)
+        if isinstance(self.target_rate, Real):
+            check_number(self, "target_rate", 0, 1, above=True)
+        elif self.target_rate not in ("auto", None):
+            raise ValueError(f"target_rate must be a number, 'auto' or None; got {self.target_rate!r}")
+        for name, kind, example in (
+            ("rule", Rule, "STDP()"),
+            ("encoder", BaseEstimator, "RateEncoder()"),
+            ("architecture", Architecture | Network, "Feedforward()"),
+        ):
+            if not isinstance(value := getattr(self, name), kind | None):  # type: ignore[operator]
+                raise ValueError(f"{name} must be an object such as {example}; got {value!r}")
+
+    def _number_labels(self, y: Any, classes: Any, samples: int) -> np.ndarray:
+        y = column_or_1d(y)
+        if len(y) != samples:
+            raise ValueError(f"X has {samples} samples, but y has {len(y)} labels")
+        if y.dtype.kind == "f" and not np.isfinite(y).all():
+            raise ValueError("y holds NaN or infinity; drop the samples that have no label")
+        y = y.astype(str) if y.dtype == object and all(isinstance(v, str) for v in y) else y
+        if type_of_target(y) not in ("binary", "multiclass"):
+            raise ValueError("y must hold class labels: whole numbers or text")
+        if not hasattr(self, "classes_"):
+            self.classes_ = np.unique(y if classes is None else classes)
+            if len(self.classes_) < 2:
+                raise ValueError(f"y has one class only ({self.classes_[0]}); two or more are needed")
+        if (unknown := np.setdiff1d(y, self.classes_)).size:
+            raise ValueError(f"y has the class {unknown[0]}, not among {self.classes_.tolist()}")
+        return np.searchsorted(self.classes_, y)
+
+    def _build(self, spikes: SpikeTrains, rng: np.random.Generator) -> Network:
+        supervised = self.rule is not None and self.rule.supervised
+        if isinstance(self.architecture, Network):
+            network = copy.deepcopy(self.architecture)
+            if supervised:
+                network.layers[-1].populations = len(self.classes_)
+        else:
+            brief = Brief(
+                input_shape=spikes.shape[2:] or (1,),
+                dt=spikes.dt,
+                neuron=LIF() if self.neuron is None else self.neuron,
+                sizes=layer_sizes(self.size),
+                classes=len(self.classes_),
+                supervised=supervised,
+                trains=None if self.rule is None else self.rule.trains,
+                rate=self.target_rate,  # type: ignore[arg-type]
+                rng=rng,
+            )
+            network = (self.architecture or Feedforward()).build(brief)
+        network.check()
+        if self.rule is not None and not any(each.plastic for each in network.projections):
+            raise ValueError(f"the network has no projection that {type(self.rule).__name__} trains")
+        if network.layers[-1].neuron.threshold is None:
+            raise ValueError("the output layer needs a threshold, since readouts take its spikes")
+        return network
+
+    def _fit_readout(self, spikes: SpikeTrains, labels: np.ndarray, samples: np.ndarray | None) -> None:
+        readout, labels = self.readout_, labels if samples is None else labels[samples]
+        chunks = self._runner().responses(spikes, readout.features, samples, readout.needs_level)
+        with progress_bar("Fitting the readout", self.verbose) as report:
+            for part, features in chunks:
+                readout.observe(features, labels[part], len(self.classes_))
+                report(part.stop / len(labels))
+            readout.solve()
+
+    def _scores(self, X: Any) -> np.ndarray:
+        spikes, readout = self.encode(X), self.readout_
+        scores = np.empty((len(spikes), len(self.classes_)))
+        for part, features in self._runner().responses(spikes, readout.features, level=readout.needs_level):
+            scores[part] = readout.decide(features)
+        return scores
+
+
+def _seed(random_state: Any) -> int:
+    """Return one number that, given as `random_state`, repeats the fit."""
+    generator = check_random_state(random_state)
+    return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31 - 1))

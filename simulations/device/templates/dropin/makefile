@@ -1,0 +1,4 @@
+{% include 'stock/makefile' %}
+
+
+spikewright_setup.o: OPTIMISATIONS += -O0

@@ -1,0 +1,17 @@
+{# USES_VARIABLES { N } #}
+{% extends 'stock/threshold.cpp' %}
+
+{% block maincode %}
+{% import 'loops.cpp' as loops %}
+{% if body.parallel %}
+{% set events = get_array_name(eventspace_variable) %}
+const int _vectorisation_idx = -1;
+{{scalar_code|autoindent}}
+{{ loops.threshold(body, events) }}
+{% if _uses_refractory %}
+{{ loops.start_refractory(events, not_refractory, lastspike, t) }}
+{% endif %}
+{% else %}
+{{ super() }}
+{% endif %}
+{% endblock %}

@@ -1,0 +1,185 @@
+{# The loops around Brian2's statements. Each takes a LoopBody (generator.py) and applies it to
+   every variable in the order that stock Brian2 would, so that sums round the same way. #}
+
+{% macro load(accesses) %}
+{% for a in accesses %}
+{{ '' if a.written else 'const ' }}{{a.ctype}} {{a.name}} = {{a.element}};
+{% endfor %}
+{% endmacro %}
+
+{% macro store(accesses) %}
+{% for a in accesses if a.written %}
+{{a.element}} = {{a.name}};
+{% endfor %}
+{% endmacro %}
+
+{% macro vectorise(body) %}
+{% if body.parallel %}
+#if defined(__clang__)
+#pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#endif
+{% endif %}
+{% endmacro %}
+
+{# One neuron or synapse, _idx. #}
+{% macro visit(body) %}
+const size_t _vectorisation_idx = _idx;
+{{ load(body.accesses) }}
+{{ body.statements }}
+{{ store(body.accesses) }}
+{% endmacro %}
+
+{# One synapse, given its index and its two neurons. #}
+{% macro synapse(body, index, pre, post) %}
+{
+const size_t _idx = {{index}};
+const int _pre = {{pre}}, _post = {{post}};
+{{ visit(body) }}
+}
+{% endmacro %}
+
+{# Rows of consecutive synapses onto the same `width` consecutive neurons. `rows` holds
+   (source neuron, first synapse) pairs. A target's variables stay in registers across the rows. #}
+{% macro span(body, rows, first_post, width) %}
+{
+{% for pre, first in rows %}
+{% set r = loop.index0 %}
+const int _pre{{r}} = {{pre}};
+const size_t _row{{r}} = {{first}};
+{% for a in body.on('pre') if body.parallel %}
+const {{a.ctype}} _pre{{r}}_{{a.name}} = {{a.pointer}}[_pre{{r}}];
+{% endfor %}
+{% endfor %}
+{{ vectorise(body) }}
+for (int _j = 0; _j < {{width}}; _j++) {
+{% if body.parallel %}
+    const int _post = {{first_post}} + _j;
+    {{ load(body.on('post')) }}
+    {% for r in range(rows|length) %}
+    {
+        const int _pre = _pre{{r}};
+        const size_t _idx = _row{{r}} + _j;
+        {% for a in body.on('pre') %}
+        const {{a.ctype}} {{a.name}} = _pre{{r}}_{{a.name}};
+        {% endfor %}
+        {{ load(body.on('own')) }}
+        {{ body.statements }}
+        {{ store(body.on('own')) }}
+    }
+    {% endfor %}
+    {{ store(body.on('post')) }}
+{% else %}
+    {{ synapse(body, '_row0 + _j', '_pre0', first_post ~ ' + _j') }}
+{% endif %}
+}
+}
+{% endmacro %}
+
+{# The macros below work on the block of sources _pre_start .. + _n_pre and targets
+   _post_start .. + _n_post, and on the _n_spikes ascending neuron indices in _spikes. #}
+
+{# All-to-all, source spikes. #}
+{% macro dense_rows(body) %}
+int _k = 0;
+{% for together in ([4, 1] if body.parallel else [1]) %}
+{% set rows = [] %}
+{% for r in range(together) %}
+{% set _ = rows.append(('_spikes[_k + %d]' % r, 'size_t(_spikes[_k + %d] - _pre_start) * _n_post' % r)) %}
+{% endfor %}
+for (; _k + {{together}} <= _n_spikes; _k += {{together}})
+{{ span(body, rows, '_post_start', '_n_post') }}
+{% endfor %}
+{% endmacro %}
+
+{# All-to-all, target spikes. Walking down a column would touch a cache line for each synapse, so
+   this walks along the rows, through the blocks of 16 columns that hold a spike, and keeps the
+   result only in the lanes that spiked. #}
+{% macro dense_columns(body) %}
+int _k = 0;
+{% if body.parallel %}
+const int _blocked_stop = _post_start + _n_post / 16 * 16;
+while (_k < _n_spikes && _spikes[_k] < _blocked_stop) {
+    int _blocks[64], _n_blocks = 0;
+    alignas(64) int32_t _spiked[64][16];
+    for (; _k < _n_spikes && _spikes[_k] < _blocked_stop; _k++) {
+        const int _column = _spikes[_k] - _post_start;
+        if (!_n_blocks || _blocks[_n_blocks - 1] != _column / 16 * 16) {
+            if (_n_blocks == 64) break;
+            for (int _lane = 0; _lane < 16; _lane++) _spiked[_n_blocks][_lane] = 0;
+            _blocks[_n_blocks++] = _column / 16 * 16;
+        }
+        _spiked[_n_blocks - 1][_column % 16] = 1;
+    }
+    for (int _i = 0; _i < _n_pre; _i++) {
+        const int _pre = _pre_start + _i;
+        {{ load(body.on('pre')) }}
+        for (int _b = 0; _b < _n_blocks; _b++) {
+            const int _first = _blocks[_b];
+            {{ vectorise(body) }}
+            #pragma GCC unroll 1
+            for (int _lane = 0; _lane < 16; _lane++) {
+                const int _post = _post_start + _first + _lane;
+                const size_t _idx = size_t(_i) * _n_post + _first + _lane;
+                {{ load(body.on('post') + body.on('own')) }}
+                {% for a in body.accesses if a.written %}
+                const {{a.ctype}} _old_{{a.name}} = {{a.name}};
+                {% endfor %}
+                {{ body.statements }}
+                {% for a in body.accesses if a.written %}
+                {{a.element}} = _spiked[_b][_lane] ? {{a.name}} : _old_{{a.name}};
+                {% endfor %}
+            }
+        }
+    }
+}
+{% endif %}
+for (; _k < _n_spikes; _k++) {
+    const int _target = _spikes[_k];
+    for (int _i = 0; _i < _n_pre; _i++)
+    {{ synapse(body, 'size_t(_i) * _n_post + _target - _post_start', '_pre_start + _i', '_target') }}
+}
+{% endmacro %}
+
+{% macro dense(body, side) %}
+{{ dense_rows(body) if side == 'pre' else dense_columns(body) }}
+{% endmacro %}
+
+{% macro one_to_one(body, side) %}
+for (int _k = 0; _k < _n_spikes; _k++) {
+    const int _i = _spikes[_k] - _{{side}}_start;
+    {{ synapse(body, '_i', '_pre_start + _i', '_post_start + _i') }}
+}
+{% endmacro %}
+
+{# List the neurons whose _cond holds: first a vectorised test, then a scan of its bits. #}
+{% macro threshold(body, events) %}
+int _count = 0;
+for (int _first = 0; _first < N; _first += 64) {
+    alignas(64) unsigned char _fired[64] = {};
+    const int _width = N - _first < 64 ? N - _first : 64;
+    {{ vectorise(body) }}
+    for (int _lane = 0; _lane < _width; _lane++) {
+        const int _idx = _first + _lane;
+        {{ visit(body) }}
+        _fired[_lane] = bool(_cond);
+    }
+    uint64_t _bits = 0;
+    for (int _byte = 0; _byte < 8; _byte++) {
+        uint64_t _eight;
+        __builtin_memcpy(&_eight, _fired + 8 * _byte, 8);
+        // The product gathers the lowest bit of each byte in its top byte.
+        _bits |= (_eight * 0x0102040810204080ULL) >> 56 << 8 * _byte;
+    }
+    for (; _bits; _bits &= _bits - 1) {{events}}[_count++] = _first + __builtin_ctzll(_bits);
+}
+{{events}}[N] = _count;
+{% endmacro %}
+
+{% macro start_refractory(events, not_refractory, lastspike, t) %}
+for (int _k = 0; _k < _count; _k++) {
+    {{not_refractory}}[{{events}}[_k]] = false;
+    {{lastspike}}[{{events}}[_k]] = {{t}};
+}
+{% endmacro %}

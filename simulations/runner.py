@@ -1,0 +1,82 @@
+"""Streaming any number of samples through a simulator, in bounded memory."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from spikewright.analysis import Response
+from spikewright.encoders import SpikeTrains
+from spikewright.simulations.backends import Outcome
+from spikewright.simulations.noise import content_keys
+from spikewright.simulations.simulator import Simulator
+
+_CHUNK_WORK = 2**25  # neuron-steps: tens of milliseconds, and 4 MiB of spikes at most
+_CHUNK_SAMPLES = 1024
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Cuts the work into chunks. No result depends on `batch_size` or `n_jobs`."""
+
+    simulator: Simulator
+    seed: int
+    batch_size: int | None = None
+    n_jobs: int | None = None
+
+    def chunks(self, samples: int, steps: int) -> Iterator[slice]:
+        """Yield the slices of samples to simulate at a time."""
+        work = steps * sum(layer.size for layer in self.simulator.network.layers)
+        size = self.batch_size or int(np.clip(_CHUNK_WORK // work, 1, _CHUNK_SAMPLES))
+        return (slice(start, min(start + size, samples)) for start in range(0, samples, size))
+
+    def stream[T](
+        self,
+        spikes: SpikeTrains,
+        digest: Callable[[Outcome], T],
+        layers: Collection[str],
+        traces: Sequence[tuple[str, str]] = (),
+        samples: np.ndarray | None = None,
+        trial: int = 0,
+    ) -> Iterator[tuple[slice, T]]:
+        """Yield each chunk's slice of `samples`, in order, with the `digest` of its outcome."""
+
+        def run(part: slice) -> tuple[slice, T]:
+            chunk = spikes[part if samples is None else samples[part]]
+            keys = content_keys(self.seed, chunk, trial)
+            return part, digest(self.simulator.run(chunk, keys, layers, traces))
+
+        parts = list(self.chunks(len(spikes if samples is None else samples), spikes.steps))
+        workers = effective_n_jobs(self.n_jobs) if self.n_jobs and len(parts) > 1 else 1
+        if workers == 1:
+            yield from map(run, parts)
+            return
+        # A few chunks at a time, or finished ones would pile up behind a slow consumer.
+        with Parallel(workers, backend="threading") as parallel:
+            for start in range(0, len(parts), 4 * workers):
+                yield from parallel(delayed(run)(part) for part in parts[start : start + 4 * workers])
+
+    def responses[T](
+        self,
+        spikes: SpikeTrains,
+        digest: Callable[[Response], T],
+        samples: np.ndarray | None = None,
+        level: bool = False,
+    ) -> Iterator[tuple[slice, T]]:
+        """Like `stream`, for the response of the last layer, with its voltage if `level`."""
+        last, traces = self.simulator.network.layers[-1].name, self.level_trace(level)
+        return self.stream(spikes, lambda each: digest(self.response(each)), [last], traces, samples)
+
+    def level_trace(self, wanted: bool) -> list[tuple[str, str]]:
+        """Return the traces to record for a readout that does or does not read the voltage."""
+        last = self.simulator.network.layers[-1]
+        if wanted and not last.neuron.crossing:
+            raise ValueError(f"this readout needs {last.neuron.name}.threshold as 'variable > expression'")
+        return [(last.name, "level")] if wanted else []
+
+    def response(self, outcome: Outcome) -> Response:
+        """Pick the last layer's response out of an outcome."""
+        last = self.simulator.network.layers[-1]
+        level = outcome.traces.get((last.name, "level"))
+        return Response(outcome.spikes[last.name], last.populations, level)

@@ -1,0 +1,82 @@
+"""Running a network description on samples, in bounded chunks."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikewright.encoders import SpikeTrains
+from spikewright.learning import DivergenceError, Plasticity
+from spikewright.models import Network
+from spikewright.models.checks import check_choice
+from spikewright.simulations.backends import Batch, Outcome, find_backend
+from spikewright.simulations.planning import Plan, plan
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """A network on a back end. It reads the network's current weights and gains at each call."""
+
+    network: Network
+    backend: str = "cpp"
+    dtype: str = "float32"
+
+    def __post_init__(self) -> None:
+        find_backend(self.backend)
+        check_choice("dtype", self.dtype, ("float32", "float64"))
+
+    def run(
+        self,
+        spikes: SpikeTrains,
+        keys: np.ndarray,
+        layers: Collection[str] = (),
+        traces: Sequence[tuple[str, str]] = (),
+    ) -> Outcome:
+        """Simulate without learning, and record the spikes of `layers` and the `traces`."""
+        planned = plan(self.network, self.dtype, traces=traces)
+        return self._run(planned, self.batch(spikes, keys, layers=layers))
+
+    def learn(
+        self,
+        rules: Mapping[int, Plasticity],
+        spikes: SpikeTrains,
+        keys: np.ndarray,
+        labels: np.ndarray,
+        layers: Collection[str] = (),
+    ) -> Outcome:
+        """Simulate with `rules` on the projections at those positions, and keep what they learn."""
+        planned = plan(self.network, self.dtype, rules)
+        outcome = self._run(planned, self.batch(spikes, keys, labels, layers))
+        for (owner, _), values in outcome.values.items():
+            if not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
+                raise DivergenceError(f"the learning rule diverged in {owner}; lower its rate")
+        planned.keep(outcome.values)
+        return outcome
+
+    def batch(
+        self,
+        spikes: SpikeTrains,
+        keys: np.ndarray,
+        labels: np.ndarray | None = None,
+        layers: Collection[str] = (),
+    ) -> Batch:
+        """Check that the samples fit the network, and wrap them for a back end."""
+        expected = self.network.input_shape
+        if spikes.channels != np.prod(expected):
+            raise ValueError(f"the network takes channels {expected}; got {spikes.shape[2:]}")
+        if not np.isclose(float(spikes.dt), float(self.network.dt), rtol=1e-9, atol=0):
+            raise ValueError(f"the network has steps of {self.network.dt}; X has {spikes.dt}")
+        labels = np.full(len(spikes), -1) if labels is None else labels
+        if not len(keys) == len(labels) == len(spikes):
+            raise ValueError("each sample needs one key and one label")
+        return Batch(self.network, spikes, keys, labels, layers)
+
+    def _run(self, planned: Plan, batch: Batch) -> Outcome:
+        outcome = find_backend(self.backend)(planned, batch)
+        for layer in self.network.layers:
+            if np.any(outcome.values.get((layer.name, "sample_diverged"), 0)):
+                raise DivergenceError(
+                    f"{layer.neuron.name} diverged in layer {layer.name!r}: its state became NaN "
+                    "or infinite. Check its parameters, or use a smaller dt or another method"
+                )
+        return outcome

@@ -1,0 +1,88 @@
+"""The simulator and the training data, as a learning rule is handed them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from spikewright.encoders import SpikeTrains
+from spikewright.learning import Context, LocalRule, Plasticity
+from spikewright.models import Network, Projection
+from spikewright.simulations import calibration
+from spikewright.simulations.noise import content_keys, presentation_keys
+from spikewright.simulations.runner import Runner
+
+CALIBRATION_SAMPLES = 48
+_STAGES = 8  # how often in a pass a rule's settings follow the progress, whatever the batch size
+
+
+@dataclass
+class Training:
+    """Implements `spikewright.learning.Trainer`."""
+
+    runner: Runner
+    data: SpikeTrains
+    labels: np.ndarray
+    epochs: int
+    rng: np.random.Generator
+    report: Callable[[float], None]
+    presentations: int = 0
+    history: dict[str, list[Any]] = field(default_factory=dict)
+    labelled: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        size = min(CALIBRATION_SAMPLES, len(self.data))
+        self._probe = self.data[self.rng.choice(len(self.data), size, replace=False)]
+        self._probe_keys = content_keys(self.runner.seed, self._probe)
+        self._rates: dict[str, float] = {}
+
+    @property
+    def network(self) -> Network:
+        return self.runner.simulator.network
+
+    def spikes(self, samples: np.ndarray) -> SpikeTrains:
+        return self.data[samples]
+
+    def calibrate(self) -> None:
+        self._rates = calibration.calibrate(self.runner.simulator, self._probe, self._probe_keys)
+
+    def respond(self, samples: np.ndarray) -> np.ndarray:
+        chunks = self.runner.responses(self.data, lambda r: r.by_population(r.counts()), samples)
+        return np.concatenate([counts for _, counts in chunks])
+
+    def present(self, rule: LocalRule, samples: np.ndarray, progress: tuple[float, float]) -> None:
+        stages = np.array_split(samples, min(_STAGES, -(-len(samples) // 256)))
+        marks = np.linspace(*progress, len(stages) + 1)
+        for stage, begin, end in zip(stages, marks, marks[1:], strict=False):
+            rules = self.plasticity(rule, float(begin))
+            for part in self.runner.chunks(len(stage), self.data.steps):
+                chosen = stage[part]
+                keys = presentation_keys(self.runner.seed, self.presentations, len(chosen))
+                self.runner.simulator.learn(rules, self.data[chosen], keys, self.labels[chosen])
+                self.presentations += len(chosen)
+                self.report(begin + (end - begin) * part.stop / len(stage))
+
+    def plasticity(self, rule: LocalRule, progress: float = 0.0) -> dict[int, Plasticity]:
+        """Define the rule for each plastic projection, by the projection's position."""
+        return {
+            number: rule.define(self.context(projection, progress))
+            for number, projection in enumerate(self.network.projections)
+            if projection.plastic
+        }
+
+    def context(self, projection: Projection, progress: float = 0.0) -> Context:
+        if not self._rates:
+            self._rates = calibration.firing_rates(self.runner.simulator, self._probe, self._probe_keys)
+        target = self.network.layer(projection.target)
+        columns = target.shape[-1] if projection.connectivity.shared else target.size
+        return Context(
+            projection,
+            steps=self.data.steps,
+            dt=self.network.dt,
+            neuron=target.neuron,
+            sources=max(1, projection.weights.size // columns),
+            source_rate=max(self._rates[projection.source], 1e-3),
+            target_rate=max(self._rates[projection.target], 1e-3),
+            progress=progress,
+        )
