@@ -34,7 +34,7 @@ class Backprop(Rule):
 
     def __init__(
         self,
-        rate: float = 0.03,
+        rate: float = 0.04,
         batch_size: int = 32,
         goal: float = 0.15,
         learn_neurons: bool = True,

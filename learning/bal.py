@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from spikewright.learning.reward import RewardSTDP
-from spikewright.learning.rule import LocalRule, Rule, Trainer
+from spikewright.learning.rule import LocalRule, Rule, Trainer, teaching
 from spikewright.models.checks import check_choice, check_count, check_number
 
 _DEFAULT_RULE = RewardSTDP()
@@ -77,11 +77,12 @@ class BAL(Rule):
         passes = [*sizes[:-1], *[budget] * trainer.epochs]
         marks = np.cumsum([0, *passes]) / sum(passes)
         known = 0
-        for size, begin, end in zip(passes, marks, marks[1:], strict=False):
-            if 0 < known < size and self.strategy == "active":
-                order[known:] = order[known:][self._rank(trainer.respond(order), known)]
-            known = size
-            trainer.present(self.learner, trainer.rng.permutation(order[:known]), (begin, end))
+        with teaching(trainer):
+            for size, begin, end in zip(passes, marks, marks[1:], strict=False):
+                if 0 < known < size and self.strategy == "active":
+                    order[known:] = order[known:][self._rank(trainer.respond(order), known)]
+                known = size
+                trainer.present(self.learner, trainer.rng.permutation(order[:known]), (begin, end))
         trainer.labelled = np.sort(order[:budget])
         trainer.history.setdefault("labelled", []).extend(trainer.labelled.tolist())
 

@@ -17,8 +17,10 @@ from spikewright.models.neuron import with_unit
 _ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
 _CONFIDENCE = 8.0
 """The logit of a population that fires at the goal rate."""
-_NEURON_RATE = 0.1
-"""The learning rate of neuron parameters and thresholds, relative to that of the weights."""
+_THRESHOLD_RATE = 0.1
+"""The learning rate of thresholds, relative to that of weights and of a layer's parameters."""
+_BOUND = 2.0
+"""A parameter stays within exp(_BOUND) of its start, so that a stable model stays stable."""
 
 
 class Descent:
@@ -42,6 +44,10 @@ class Descent:
                 | {name: jnp.zeros((), float) for name in layer.neuron.learnable}
                 for layer in trained
             },
+        }
+        self._fixed["scales"] = {
+            "weights": {n: jnp.sqrt(jnp.mean(w**2)) + 1e-3 for n, w in self.free["weights"].items()},
+            "layers": jax.tree.map(lambda x: jnp.asarray(_THRESHOLD_RATE if x.ndim else 1.0, float), self.free["layers"]),
         }
         self._moments, self._updates = _ADAM.init(self.free), 0
 
@@ -81,11 +87,11 @@ def _combine(free: dict[str, Any], numbers: Numbers) -> Numbers:
     layers = {name: dict(own) for name, own in numbers["layers"].items()}
     for name, learned in free["layers"].items():
         for parameter, change in learned.items():
-            start, change = layers[name][parameter], _NEURON_RATE * change
+            start = layers[name][parameter]
             if parameter == "threshold_shift":
                 layers[name][parameter] = (1 + start) * jnp.exp(change) - 1
             else:
-                bounded = jnp.tanh(change)  # within a factor of e, where stable models stay so
+                bounded = _BOUND * jnp.tanh(change / _BOUND)
                 layers[name][parameter] = jnp.where(start == 0, 0.1 * bounded, start * jnp.exp(bounded))
     projections = [
         own | {"weights": free["weights"].get(number, own["weights"])}
@@ -116,4 +122,4 @@ def _step(
     loss, gradient = jax.value_and_grad(lambda f: _losses(graph, f, fixed, packed, labels, update)[0].mean())(free)
     direction, moments = _ADAM.update(gradient, moments)
     loss = jnp.where(jnp.isfinite(optax.tree.norm(gradient)), loss, jnp.nan)
-    return jax.tree.map(lambda x, d: x - rate * d, free, direction), moments, loss
+    return jax.tree.map(lambda x, d, s: x - rate * s * d, free, direction, fixed["scales"]), moments, loss

@@ -34,7 +34,7 @@ class RewardSTDP(TaughtRule):
 
     def __init__(
         self,
-        rate: float = 0.3,
+        rate: float = 0.03,
         goal: float = 0.15,
         tau: Quantity | None = None,
         tau_eligibility: Quantity | None = None,
@@ -62,7 +62,7 @@ class RewardSTDP(TaughtRule):
         length = paired * math.sqrt(context.sources * (spikes + spikes**2))
         return Plasticity(
             parameters={
-                "rate": self.rate * annealing(context.progress) / length,
+                "rate": self.rate * (context.populations - 1) * annealing(context.progress) / length,
                 "goal": self.goal * context.steps,
                 "tau": tau,
                 "memory": memory,

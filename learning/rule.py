@@ -1,6 +1,8 @@
 """What a learning rule declares, and what it is handed to train with."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -10,6 +12,8 @@ from sklearn.base import BaseEstimator
 
 from spikewright.encoders import SpikeTrains
 from spikewright.models import Network, Neuron, Projection
+
+TAUGHT_RATE = 0.15
 
 
 class DivergenceError(ArithmeticError):
@@ -83,6 +87,8 @@ class Context:
     source_rate: float
     """Spikes a source neuron and step, on the training data."""
     target_rate: float
+    populations: int
+    """The number of populations in the target layer; under a teacher, the number of classes."""
     progress: float = 0.0
     """The fraction of the training that is done."""
 
@@ -158,11 +164,12 @@ class LocalRule(Rule):
         raise NotImplementedError
 
     def train(self, trainer: Trainer) -> None:
-        for epoch in range(trainer.epochs):
-            order = trainer.rng.permutation(len(trainer.labels))
-            trainer.present(self, order, (epoch / trainer.epochs, (epoch + 1) / trainer.epochs))
-            if not self.supervised:  # a teacher sets the rates itself
-                trainer.calibrate()
+        with teaching(trainer) if self.supervised else nullcontext():
+            for epoch in range(trainer.epochs):
+                order = trainer.rng.permutation(len(trainer.labels))
+                trainer.present(self, order, (epoch / trainer.epochs, (epoch + 1) / trainer.epochs))
+                if not self.supervised:
+                    trainer.calibrate()
 
 
 
@@ -174,7 +181,19 @@ class TaughtRule(LocalRule):
     def supervised(self) -> bool:
         return True
 
-    def prepare(self, trainer: Trainer) -> None:
-        # The random start has set the gain. Shrunk, it only tells the neurons apart.
-        for projection in plastic_projections(trainer):
-            projection.weights = projection.weights * 0.1
+
+@contextmanager
+def teaching(trainer: Trainer) -> Iterator[None]:
+    """Hold the gains still while a teacher trains, then calibrate them for prediction.
+
+    Taught neurons end up just above or below their thresholds. A readout does better on a graded
+    response, so afterwards the layer is set to fire as if one population had the goal rate.
+    """
+    taught = plastic_projections(trainer)
+    for projection in taught:
+        projection.gain = float(projection.state.setdefault("taught_gain", np.array(projection.gain)))
+    yield
+    for projection in taught:
+        if projection.rate == "auto":
+            projection.rate = TAUGHT_RATE / trainer.network.layer(projection.target).populations
+    trainer.calibrate()

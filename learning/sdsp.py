@@ -14,9 +14,55 @@ from spikewright.learning.rule import (
 )
 from spikewright.models.checks import check_number, check_time
 
+_DRIFT = "X = clip(X + (2*int(X > 0.5) - 1)*drift*since_pre, 0, 1)"
+
+_UNTAUGHT = """
+    high = level > theta_v
+    up = high and calcium > up_low and calcium < up_high
+    down = not high and calcium > down_low and calcium < down_high
+    """
+# The teacher holds the voltage of the class's neurons above theta_v and lifts their calcium into
+# the up window. It holds the others' voltage below theta_v and their calcium below the top of the
+# down window. What is left of each window stops the learning once a neuron answers correctly.
+_TAUGHT = """
+    up = target > 0 and calcium < up_high
+    down = target == 0 and calcium > down_low
+    """
+
 
 class SDSP(LocalRule):
-    """Binary synapses with a hidden variable ``X``."""
+    """Binary synapses that switch when a hidden variable ``X`` crosses 0.5.
+
+    When a spike arrives, ``X += jump`` if the target's voltage is above `theta_v` and its calcium
+    is in the `up` window, and ``X -= jump`` if the voltage is not and calcium is in the `down`
+    window. Between spikes ``X`` drifts away from 0.5. `chance` and `drift` fall to zero over the
+    training.
+
+    Parameters
+    ----------
+    teacher : bool
+        With a teacher, the rule trains the last projection, and weights are ``+-strength``.
+        Without, it trains every projection, and weights are their initial value or half of it.
+    jump : float
+        The step of ``X``.
+    theta_v : float
+        A voltage, from 0 at rest to 1 at threshold.
+    up, down : (float, float)
+        The calcium windows.
+    tau : Quantity, optional
+        Calcium's decay time; by default a fifth of a sample.
+    goal : float
+        The spikes a step that raise calcium by the width of the `up` window.
+    drift : float
+        How far ``X`` drifts during one sample.
+    chance : float
+        The probability that a jump takes place. It stands in for the noise of Poisson inputs,
+        which lets the neurons of one population learn differently.
+    onset : float
+        The fraction of each sample in which calcium builds up and nothing jumps.
+    strength : float
+        The size of taught weights, where the initial ones have a spread of 1.
+    """
 
     def __init__(
         self,
@@ -26,11 +72,11 @@ class SDSP(LocalRule):
         up: tuple[float, float] = (3, 13),
         down: tuple[float, float] = (3, 4),
         tau: Quantity | None = None,
-        drift: float = 0.002,
+        goal: float = 0.1,
+        drift: float = 1e-4,
         chance: float = 0.2,
-        goal: float = 0.15,
-        margin: float = 0.3,
-        strength: float = 1.0,
+        onset: float = 0.0,
+        strength: float = 0.5,
     ) -> None:
         self.teacher = teacher
         self.jump = jump
@@ -38,10 +84,10 @@ class SDSP(LocalRule):
         self.up = up
         self.down = down
         self.tau = tau
+        self.goal = goal
         self.drift = drift
         self.chance = chance
-        self.goal = goal
-        self.margin = margin
+        self.onset = onset
         self.strength = strength
 
     @property
@@ -49,48 +95,58 @@ class SDSP(LocalRule):
         return bool(self.teacher)
 
     def prepare(self, trainer: Trainer) -> None:
+        check_number(self, "strength", 0, above=True)
         for projection in plastic_projections(trainer):
             X = trainer.rng.random(projection.weights.shape, np.float32)
-            if self.teacher:
-                high = np.full_like(X, self.strength)
-                low = -high
-            else:
-                high, low = projection.weights.copy(), projection.weights / 2
-            projection.state.update(X=X, low=low, high=high)
-            projection.weights = np.where(X > 0.5, high, low)
+            strong = np.full_like(X, self.strength) if self.teacher else projection.weights.copy()
+            projection.state.update(X=X, strong=strong)
+            projection.weights = np.where(X > 0.5, strong, self._weak * strong)
+
+    @property
+    def _weak(self) -> float:
+        return -1.0 if self.teacher else 0.5
 
     def define(self, context: Context) -> Plasticity:
+        self._check()
         tau = context.duration / 5 if self.tau is None else self.tau
-        influx = (self.up[1] - self.up[0]) / (self.goal * float(tau / context.dt))
+        pace = annealing(context.progress)
         return Plasticity(
             parameters={
+                **dict(zip(("up_low", "up_high"), self.up, strict=True)),
+                **dict(zip(("down_low", "down_high"), self.down, strict=True)),
                 "jump": self.jump,
                 "theta_v": self.theta_v,
-                "up_low": self.up[0], "up_high": self.up[1],
-                "down_low": self.down[0], "down_high": self.down[1],
                 "tau": tau,
-                "influx": influx,
-                "drift": self.drift / context.duration,
-                "chance": self.chance * annealing(context.progress),
-                "teach": float(self.teacher),
-                "margin": self.margin,
+                "influx": (self.up[1] - self.up[0]) / (self.goal * float(tau / context.dt)),
+                "drift": pace * self.drift / context.duration,
+                "chance": pace * self.chance,
+                "onset": self.onset * context.duration - context.dt / 2,
+                "weak": self._weak,
             },
             pre=Side("dsince/dt = 1 : second", on_spike="since = 0*second"),
             post=Side(
                 "dcalcium/dt = -calcium/tau : 1\nchange : 1",
                 on_spike="calcium += influx",
-                on_step="""
-                    C = calcium + teach*target*(up_low + 0.01)
-                    high_v = int(level + teach*1e6*(2*target - 1) > theta_v)
-                    change = jump*(high_v*int(C > up_low and C < up_high) - (1 - high_v)*int(C > down_low and C < down_high))
-                """,
+                on_step=(_TAUGHT if self.teacher else _UNTAUGHT)
+                + "change = jump*int(t >= onset)*(int(up) - int(down))",
             ),
-            synapse="X : 1\nlow : 1\nhigh : 1",
-            on_pre="""
-                X = clip(X + (2*int(X > 0.5) - 1)*drift*since_pre, 0, 1)
+            synapse="X : 1\nstrong : 1",
+            on_pre=f"""
+                {_DRIFT}
                 X = clip(X + change_post*int(rand() < chance), 0, 1)
-                w = low + (high - low)*int(X > 0.5)
-            """,
-            sample_end=(("synapse", "X = clip(X + (2*int(X > 0.5) - 1)*drift*since_pre, 0, 1)"),),
-            margin="margin*(2*target - 1)" if self.teacher else "",
+                w = strong*(weak + (1 - weak)*int(X > 0.5))
+                """,
+            sample_end=(("synapse", _DRIFT),),
         )
+
+    def _check(self) -> None:
+        for name in ("jump", "chance", "onset"):
+            check_number(self, name, 0, 1)
+        check_number(self, "goal", 0, 1, above=True)
+        check_number(self, "drift", 0)
+        check_number(self, "theta_v")
+        if self.tau is not None:
+            check_time(self, "tau")
+        for name, window in (("up", self.up), ("down", self.down)):
+            if np.shape(window) != (2,) or not window[0] < window[1]:
+                raise ValueError(f"SDSP.{name} must be a pair (low, high); got {window!r}")

@@ -30,7 +30,7 @@ class STDP(LocalRule):
     tau : Quantity, optional
         The width of the window; by default an eighth of a sample.
     normalize : bool
-        After each sample, scale each neuron's weights back to their initial mean sum. Shared
+        After each sample, scale each neuron's weights back to their initial length. Shared
         kernels are never normalised; give them a `decay`.
     decay : float
         Each target spike also takes ``decay * rate * w`` from all its synapses.
@@ -60,7 +60,8 @@ class STDP(LocalRule):
             if projection.weights.min(initial=0) < 0 or projection.weights.max(initial=0) > 1:
                 raise ValueError(f"STDP needs weights in [0, 1] onto {projection.target!r}")
             neurons = trainer.network.layer(projection.target).size
-            projection.state["total"] = np.array(projection.weights.sum(dtype=float) / neurons)
+            squares = np.square(projection.weights).sum(dtype=float)
+            projection.state["length"] = np.array(np.sqrt(squares / neurons))
 
     def define(self, context: Context) -> Plasticity:
         for name in ("rate", "depression", "decay", "homeostasis"):
@@ -74,13 +75,13 @@ class STDP(LocalRule):
             "kept": 1 - self.rate * self.decay,
             "homeostasis": self.homeostasis,
             "usual": context.target_rate * context.steps,
-            "total": float(context.projection.state.get("total", 1)),
+            "length": float(context.projection.state.get("length", 1)),
         }
         stages: list = []
         if self.normalize and not context.projection.connectivity.shared:
             stages += [
-                ("synapse", "scale_post += w"),
-                ("post", "scale = total/(scale + 1e-12)"),
+                ("synapse", "scale_post += w*w"),
+                ("post", "scale = length/sqrt(scale + 1e-12)"),
                 ("synapse", "w = clip(w*scale_post, 0, 1)"),
             ]
         if self.homeostasis:

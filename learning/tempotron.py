@@ -26,7 +26,7 @@ class Tempotron(TaughtRule):
         and lower for the others.
     """
 
-    def __init__(self, rate: float = 0.1, margin: float = 0.3) -> None:
+    def __init__(self, rate: float = 0.03, margin: float = 0.3) -> None:
         self.rate = rate
         self.margin = margin
 
@@ -40,7 +40,7 @@ class Tempotron(TaughtRule):
         length = math.sqrt(context.sources * (mean**2 + context.source_rate * kernel @ kernel))
         return Plasticity(
             parameters={
-                "rate": self.rate * annealing(context.progress) / length,
+                "rate": self.rate * (context.populations - 1) * annealing(context.progress) / length,
                 "margin": self.margin,
                 "slow": slow,
                 "fast": fast,

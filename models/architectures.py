@@ -26,6 +26,7 @@ from spikewright.models.hybrid import NeuronChoice, neuron_for_each
 from spikewright.models.network import MAX_WEIGHTS, STIMULUS, Layer, Network, Projection
 
 UNTAUGHT_POPULATIONS = 8
+_RELAY_GAIN = 1.05  # a little above the gain at which one spike reaches the threshold
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ class Convolutional(Architecture):
         _join(network, brief, first, hidden, convolution, kernels, last=False)
         _inhibit(self, network, hidden)
         ones = np.ones(self.channels, np.float32)
-        network.projections.append(Projection("hidden", "output", pooling, ones, rate=brief.rate))
+        network.projections.append(Projection("hidden", "output", pooling, ones, _RELAY_GAIN))
         return network
 
 
@@ -203,8 +204,7 @@ def _start(brief: Brief, shapes: dict[str, Shape]) -> Network:
     untaught = min(max(UNTAUGHT_POPULATIONS, brief.classes), layers[-1].size)
     layers[-1].populations = brief.classes if brief.supervised else untaught
     ones = np.ones(layers[0].size, np.float32)
-    # The gain starts a little above the one at which a spike just reaches the threshold.
-    relay = Projection(STIMULUS, "input", OneToOne(), ones, 1.05, rate=brief.rate and "source")  # type: ignore[arg-type]
+    relay = Projection(STIMULUS, "input", OneToOne(), ones, _RELAY_GAIN, rate=brief.rate and "source")  # type: ignore[arg-type]
     return Network(brief.input_shape, layers, [relay], brief.dt)
 
 

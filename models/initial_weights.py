@@ -6,7 +6,7 @@ import numpy as np
 
 from spikewright.models.connectivity import Shape
 
-_IMAGE_FIELD, _LINE_FIELD = 9, 5
+_IMAGE_FIELD, _LINE_FIELD = 9, 3
 
 
 def local_fields(
@@ -24,7 +24,7 @@ def local_fields(
     if not signed:
         return inside * rng.uniform(0.25, 0.75, inside.shape).astype(np.float32)
     weights = inside * rng.standard_normal(inside.shape, np.float32)
-    mean = 0.0 if len(source) in (2, 3) else 0.5
+    mean = 0.0 if len(source) in (2, 3) else 1.0
     sizes = inside.sum(axis=0, dtype=np.float32)
     return weights + inside * (mean - (sizes > 1) * weights.sum(axis=0) / sizes)
 

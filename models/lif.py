@@ -77,6 +77,7 @@ class LIF(NeuronModel):
             weight=1 / -math.expm1(-1 * ms / self.tau),  # one spike lifts v to about 1
             voltage_scale=self.threshold,
             psp=(self.tau, self.tau_s),
+            learnable=("tau",),
             synapse=self.synapse,
             name="LIF",
         )

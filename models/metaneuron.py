@@ -34,7 +34,7 @@ class MetaNeuron(NeuronModel):
         b: float = 0.2,
         c: float = 0.0,
         d: float = 0.08,
-        tau_s: Quantity = 2 * ms,
+        tau_s: Quantity = 1 * ms,
         synapse: QuantalSynapse | None = None,
     ) -> None:
         self.activation = activation

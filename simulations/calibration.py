@@ -30,23 +30,30 @@ def calibrate(simulator: Simulator, spikes: SpikeTrains, keys: np.ndarray) -> di
     """Set the gains, layer by layer, on training samples. Return the rates that they give."""
     rates = firing_rates(simulator, spikes, keys)
     for projection in simulator.network.projections:
-        if projection.rate is None or not rates[projection.source]:
-            continue
-        start = projection.gain
-        projection.gain = 0.0  # some neurons fire unprompted; the aim is on top of that
-        idle = firing_rates(simulator, spikes[:1], keys[:1])[projection.target]
-        seen = {start: rates}
-
-        def rate_at(gain: float, projection: Projection = projection, seen: dict = seen) -> float:
-            projection.gain = gain
-            if gain not in seen:
-                seen[gain] = firing_rates(simulator, spikes, keys)
-            return seen[gain][projection.target]
-
-        tolerance = _RELAY_TOLERANCE if projection.rate == "source" else _TOLERANCE
-        projection.gain = _search(rate_at, start, idle, _aim(projection, rates) * (1 - idle), tolerance)
-        rates = seen[projection.gain]
+        if projection.rate is not None and rates[projection.source]:
+            rates = _calibrate_one(projection, rates, simulator, spikes, keys)
     return rates
+
+
+def _calibrate_one(
+    projection: Projection, rates: dict[str, float], simulator: Simulator, spikes: SpikeTrains, keys: np.ndarray
+) -> dict[str, float]:
+    start, seen = projection.gain, {projection.gain: rates}
+    projection.gain = 0.0  # some neurons fire unprompted; the aim is on top of that
+    idle = firing_rates(simulator, spikes[:1], keys[:1])[projection.target]
+
+    def evoked(gain: float) -> float:
+        projection.gain = gain
+        if gain not in seen:
+            seen[gain] = firing_rates(simulator, spikes, keys)
+        return max(seen[gain][projection.target] - idle, 0)
+
+    relay, aim = projection.rate == "source", _aim(projection, rates) * (1 - idle)
+    gain = _search(evoked, start, aim, _RELAY_TOLERANCE if relay else _TOLERANCE)
+    if not relay and (highest := max(map(evoked, list(seen)))) < (1 - _TOLERANCE) * aim:
+        gain = _search(evoked, start, highest / 2, _TOLERANCE)  # saturated neurons tell nothing
+    projection.gain = gain
+    return seen.get(gain, rates)
 
 
 def _aim(projection: Projection, rates: dict[str, float]) -> float:
@@ -57,14 +64,12 @@ def _aim(projection: Projection, rates: dict[str, float]) -> float:
     return float(projection.rate or 0)
 
 
-def _search(
-    rate_at: Callable[[float], float], gain: float, idle: float, aim: float, tolerance: float
-) -> float:
+def _search(rate_at: Callable[[float], float], gain: float, aim: float, tolerance: float) -> float:
     """Bracket and bisect on a log scale; if the aim is out of reach, settle for the nearest."""
     low = high = None
     best, best_miss = gain, math.inf
-    for _ in range(_MAX_TRIES if aim else 1):
-        ratio = max(rate_at(gain) - idle, 0) / (aim or 1)
+    for _ in range(_MAX_TRIES if aim else 0):
+        ratio = rate_at(gain) / aim
         miss = abs(math.log(max(ratio, 1e-6)))
         if miss < best_miss - tolerance / 2:
             best, best_miss = gain, miss

@@ -83,6 +83,7 @@ class Training:
             neuron=target.neuron,
             sources=max(1, projection.weights.size // columns),
             source_rate=max(self._rates[projection.source], 1e-3),
-            target_rate=max(self._rates[projection.target], 1e-3),
+            target_rate=self._rates[projection.target],
+            populations=target.populations,
             progress=progress,
         )
