@@ -1,6 +1,6 @@
 """From a layer's response to a class.
 
-A readout keeps only sums over the samples that it has seen, so its memory does not grow with them.
+A readout keeps sums or a bounded number of examples, so its memory does not grow with the data.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from spikewright.encoders import SpikeTrains
 from spikewright.models.checks import check_choice, check_count
 
 MAX_FEATURES = 16384
+EXAMPLES = 2000
+_REMEMBERED = 100
 
 
 @dataclass(frozen=True)
@@ -37,69 +39,104 @@ class Response:
 
 
 class Readout(BaseEstimator):
-    """A linear rule on features of the response; by default Fisher's discriminant."""
+    """A linear rule on features of the response. Classes are numbered from 0."""
 
     needs_level: ClassVar[bool] = False
+    coef_: np.ndarray
+    intercept_: np.ndarray
 
     def features(self, response: Response) -> np.ndarray:
         """Return an array of shape (samples, features)."""
         raise NotImplementedError
 
     def observe(self, features: np.ndarray, labels: np.ndarray, classes: int) -> None:
-        """Add labelled samples, whose classes are numbered from 0."""
-        width = features.shape[1]
-        if not hasattr(self, "counts_"):
-            if width > MAX_FEATURES:
-                raise ValueError(f"a readout takes up to {MAX_FEATURES} features; got {width}")
-            self.counts_, self.sums_ = np.zeros(classes), np.zeros((classes, width))
-            self.products_ = np.zeros((width, width))
-        members, features = np.eye(classes)[labels], features.astype(float)
-        self.counts_ += members.sum(axis=0)
-        self.sums_ += members.T @ features
-        self.products_ += features.T @ features
+        """Take in labelled samples."""
+        raise NotImplementedError
 
     def forget(self) -> None:
         """Discount what was seen before the network changed, to the worth of a few samples."""
-        if hasattr(self, "counts_"):
-            kept = min(1.0, max(200, 4 * len(self.products_)) / self.counts_.sum())
-            self.counts_, self.sums_ = self.counts_ * kept, self.sums_ * kept
-            self.products_ = self.products_ * kept
+        raise NotImplementedError
 
     def solve(self) -> None:
         """Set `coef_` and `intercept_` from the samples seen."""
-        means = self.sums_ / np.maximum(self.counts_, 1e-12)[:, None]
-        total = self.counts_.sum()
-        within = (self.products_ - means.T @ self.sums_) / total
-        # The floor keeps features that never vary within a class from dividing by zero.
-        floor = 1e-4 * np.trace(self._scatter()) / total / len(within) + 1e-12
-        self.coef_ = linalg.solve(within + floor * np.eye(len(within)), means.T, assume_a="sym")
-        with np.errstate(divide="ignore"):
-            self.intercept_ = np.log(self.counts_ / total) - np.sum(means.T * self.coef_, 0) / 2
+        raise NotImplementedError
 
     def decide(self, features: np.ndarray) -> np.ndarray:
         """Return each class's score, of shape (samples, classes)."""
         return features @ self.coef_ + self.intercept_
 
-    def _scatter(self) -> np.ndarray:
-        total = self.sums_.sum(axis=0)
-        return self.products_ - np.outer(total, total / self.counts_.sum())
+
+class PopulationReadout(Readout):
+    """Logistic regression on one number a population: with one population, a threshold.
+
+    It is fitted on the last `EXAMPLES` samples of each class, weighted by the class's frequency.
+    """
+
+    def observe(self, features: np.ndarray, labels: np.ndarray, classes: int) -> None:
+        if not hasattr(self, "counts_"):
+            self.counts_, self.examples_ = np.zeros(classes), [features[:0]] * classes
+        self.counts_ += np.bincount(labels, minlength=classes)
+        for label in np.unique(labels):
+            newest = np.concatenate([self.examples_[label], features[labels == label]])
+            self.examples_[label] = newest[-EXAMPLES:]
+
+    def forget(self) -> None:
+        if hasattr(self, "counts_"):
+            self.examples_ = [own[-_REMEMBERED:] for own in self.examples_]
+
+    def solve(self) -> None:
+        from sklearn.linear_model import LogisticRegression
+
+        sizes, features = np.array([len(own) for own in self.examples_]), np.concatenate(self.examples_)
+        labels, seen = np.repeat(np.arange(len(sizes)), sizes), np.flatnonzero(sizes)
+        self.coef_ = np.zeros((features.shape[1], len(sizes)))
+        self.intercept_ = np.where(sizes > 0, 0.0, -np.inf)
+        if len(seen) > 1:
+            mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-9
+            weights = self.counts_[labels] / sizes[labels]
+            fit = LogisticRegression(max_iter=1000).fit((features - mean) / spread, labels, weights / weights.mean())
+            scored = seen[-len(fit.coef_) :]  # of two classes, the first keeps a score of 0
+            self.coef_[:, scored] = (fit.coef_ / spread).T
+            self.intercept_[scored] = fit.intercept_ - fit.coef_ @ (mean / spread)
 
 
-class LZCReadout(Readout):
+class NeuronReadout(Readout):
+    """A rule on each neuron's spike count, fitted from sums over the samples."""
+
+    def features(self, response: Response) -> np.ndarray:
+        return response.counts()
+
+    def observe(self, features: np.ndarray, labels: np.ndarray, classes: int) -> None:
+        if not hasattr(self, "counts_"):
+            self.counts_, self.sums_ = np.zeros(classes), np.zeros((classes, features.shape[1]))
+        members = np.eye(classes)[labels]
+        self.counts_ += members.sum(axis=0)
+        self.sums_ += members.T @ features
+
+    def forget(self) -> None:
+        if hasattr(self, "counts_"):
+            worth = max(_REMEMBERED * len(self.counts_), 4 * self.sums_.shape[1])
+            self._discount(min(1.0, worth / self.counts_.sum()))
+
+    def _discount(self, kept: float) -> None:
+        self.counts_, self.sums_ = self.counts_ * kept, self.sums_ * kept
+
+
+class LZCReadout(PopulationReadout):
     """Reads each population's normalised Lempel-Ziv complexity."""
 
     def features(self, response: Response) -> np.ndarray:
         return population_lzc(response.spikes, response.populations)
 
 
-class CountReadout(Readout):
+class CountReadout(PopulationReadout):
     """Reads each population's spike count."""
 
     def features(self, response: Response) -> np.ndarray:
         return response.by_population(response.counts())
 
 
-class FirstSpikeReadout(Readout):
+class FirstSpikeReadout(PopulationReadout):
     """Reads when each population's neurons first fire, on average; silence counts as the end."""
 
     def features(self, response: Response) -> np.ndarray:
@@ -108,7 +145,7 @@ class FirstSpikeReadout(Readout):
         return response.by_population(np.where(raster.any(1), raster.argmax(1), spikes.steps))
 
 
-class PeakReadout(Readout):
+class PeakReadout(PopulationReadout):
     """Reads the highest voltage of each population's neurons, on average."""
 
     needs_level = True
@@ -118,14 +155,11 @@ class PeakReadout(Readout):
         return response.by_population(level.max(axis=1))
 
 
-class VoteReadout(Readout):
+class VoteReadout(NeuronReadout):
     """Gives each neuron the class that drives it most; the class whose neurons fire most wins.
 
     This is the class assignment of Diehl and Cook (2015).
     """
-
-    def features(self, response: Response) -> np.ndarray:
-        return response.counts()
 
     def solve(self) -> None:
         means = self.sums_ / np.maximum(self.counts_, 1e-12)[:, None]
@@ -134,7 +168,7 @@ class VoteReadout(Readout):
         self.intercept_ = np.where(self.counts_ > 0, 0, -np.inf)
 
 
-class RidgeReadout(Readout):
+class RidgeReadout(NeuronReadout):
     """Ridge regression on every neuron's spike counts.
 
     The strength, `alpha_`, minimises the generalised cross-validation error on the training data
@@ -157,10 +191,24 @@ class RidgeReadout(Readout):
         counts = np.add.reduceat(np.asarray(response.spikes), starts, axis=1, dtype=np.int32)
         return counts.reshape(len(counts), -1)
 
+    def observe(self, features: np.ndarray, labels: np.ndarray, classes: int) -> None:
+        features, width = features.astype(float), features.shape[1]
+        if not hasattr(self, "products_"):
+            if width > MAX_FEATURES:
+                raise ValueError(f"ridge takes up to {MAX_FEATURES} features; got {width}")
+            self.products_ = np.zeros((width, width))
+        self.products_ += features.T @ features
+        super().observe(features, labels, classes)
+
+    def _discount(self, kept: float) -> None:
+        self.products_ = self.products_ * kept
+        super()._discount(kept)
+
     def solve(self) -> None:
         total = self.counts_.sum()
         prior, mean = self.counts_ / total, self.sums_.sum(axis=0) / total
-        spectrum, basis = linalg.eigh(self._scatter(), driver="evd", overwrite_a=True)
+        scatter = self.products_ - total * np.outer(mean, mean)
+        spectrum, basis = linalg.eigh(scatter, driver="evd", overwrite_a=True)
         spectrum = np.maximum(spectrum, 0)
         cross = basis.T @ (self.sums_ - np.outer(self.counts_, mean)).T
         alphas = (spectrum.mean() + 1e-12) * np.logspace(-4, 2, 25)

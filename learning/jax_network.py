@@ -63,8 +63,7 @@ class _Link:
         if self.noisy:
             variance = self.carry(jax.lax.stop_gradient(spikes), own["weights"] ** 2, own)
             spread = own["gain"] * jnp.sqrt(variance * own["variance"] + 1e-6)
-            # A uniform draw of variance 1 costs a third of a normal one.
-            drive += spread * jax.random.uniform(key, drive.shape, minval=-(3**0.5), maxval=3**0.5)
+            drive += spread * jax.random.normal(key, drive.shape)
         return drive
 
 
@@ -84,10 +83,10 @@ class Graph:
         order = [STIMULUS, *(layer.name for layer in network.layers)]
         links = []
         for number, each in enumerate(network.projections):
-            if order.index(each.source) > order.index(each.target) - bool(each.delay):
+            if order.index(each.source) + bool(each.delay) > order.index(each.target):
                 raise ValueError(
-                    f"gradients cannot follow the projection from {each.source!r} back to "
-                    f"{each.target!r}; only a layer's loops onto itself, without delay"
+                    f"gradients cannot follow {each.label}: the only loops that they can follow "
+                    "are those of a layer onto itself, without delay"
                 )
             window = each.connectivity if each.connectivity.shared else None
             shapes = network.shape(each.source), network.shape(each.target)

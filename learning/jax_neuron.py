@@ -193,5 +193,5 @@ def _integrate(text: str, method: str, constants: tuple[str, ...]) -> str:
     equations = parse_equations(re.sub(r"\brand\(\s*\)", "0.5", quiet))
     if not equations.diff_eq_names:
         return ""
-    variables = {name: Constant(name, 1.0) for name in (*constants, "dt")}
+    variables = {name: Constant(name, 1.0) for name in constants}
     return strip_comments(StateUpdateMethod.apply_stateupdater(equations, variables, method))

@@ -167,11 +167,13 @@ class LocalRule(Rule):
         with teaching(trainer) if self.supervised else nullcontext():
             for epoch in range(trainer.epochs):
                 order = trainer.rng.permutation(len(trainer.labels))
-                trainer.present(self, order, (epoch / trainer.epochs, (epoch + 1) / trainer.epochs))
-                if not self.supervised:
-                    trainer.calibrate()
+                self.train_epoch(trainer, order, (epoch / trainer.epochs, (epoch + 1) / trainer.epochs))
 
-
+    def train_epoch(self, trainer: Trainer, order: np.ndarray, progress: tuple[float, float]) -> None:
+        """Present the samples once. Without a teacher, nothing else keeps the rates in range."""
+        trainer.present(self, order, progress)
+        if not self.supervised:
+            trainer.calibrate()
 
 
 class TaughtRule(LocalRule):

@@ -62,6 +62,8 @@ class SDSP(LocalRule):
         The fraction of each sample in which calcium builds up and nothing jumps.
     strength : float
         The size of taught weights, where the initial ones have a spread of 1.
+    margin : float
+        As in `Tempotron`, with a teacher.
     """
 
     def __init__(
@@ -72,11 +74,12 @@ class SDSP(LocalRule):
         up: tuple[float, float] = (3, 13),
         down: tuple[float, float] = (3, 4),
         tau: Quantity | None = None,
-        goal: float = 0.1,
+        goal: float = 0.15,
         drift: float = 1e-4,
-        chance: float = 0.2,
+        chance: float = 0.5,
         onset: float = 0.0,
-        strength: float = 0.5,
+        strength: float = 1.0,
+        margin: float = 0.3,
     ) -> None:
         self.teacher = teacher
         self.jump = jump
@@ -89,6 +92,7 @@ class SDSP(LocalRule):
         self.chance = chance
         self.onset = onset
         self.strength = strength
+        self.margin = margin
 
     @property
     def supervised(self) -> bool:
@@ -122,8 +126,9 @@ class SDSP(LocalRule):
                 "chance": pace * self.chance,
                 "onset": self.onset * context.duration - context.dt / 2,
                 "weak": self._weak,
+                "margin": self.margin,
             },
-            pre=Side("dsince/dt = 1 : second", on_spike="since = 0*second"),
+            pre=Side("dsince/dt = 1 : second", on_spike="since = dt"),
             post=Side(
                 "dcalcium/dt = -calcium/tau : 1\nchange : 1",
                 on_spike="calcium += influx",
@@ -137,6 +142,7 @@ class SDSP(LocalRule):
                 w = strong*(weak + (1 - weak)*int(X > 0.5))
                 """,
             sample_end=(("synapse", _DRIFT),),
+            margin="margin*(2*target - 1)" if self.teacher else "",
         )
 
     def _check(self) -> None:
@@ -144,6 +150,7 @@ class SDSP(LocalRule):
             check_number(self, name, 0, 1)
         check_number(self, "goal", 0, 1, above=True)
         check_number(self, "drift", 0)
+        check_number(self, "margin", 0, 0.95)
         check_number(self, "theta_v")
         if self.tau is not None:
             check_time(self, "tau")

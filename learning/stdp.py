@@ -13,13 +13,17 @@ from spikewright.learning.rule import (
 )
 from spikewright.models.checks import check_number, check_time
 
+_KERNEL_SAMPLES = 200
+
 
 class STDP(LocalRule):
-    """Unsupervised, additive, pair-based STDP with weights in [0, 1]. It trains every projection.
+    """Unsupervised, additive, pair-based STDP. It trains every projection.
 
     A spike that arrives ``s`` before the target fires (or in that same step) adds
     ``rate * exp(-s/tau)`` to the weight. One that arrives ``s`` after takes away
-    ``depression * rate * exp(-(s - dt)/tau)``.
+    ``depression * rate * exp(-(s - dt)/tau)``. Weights stay in [0, 1], or in [-1, 1] if any of a
+    projection's weights starts negative. A weight of exactly 0 is an absent synapse and never
+    grows, which keeps receptive fields local.
 
     Parameters
     ----------
@@ -30,13 +34,11 @@ class STDP(LocalRule):
     tau : Quantity, optional
         The width of the window; by default an eighth of a sample.
     normalize : bool
-        After each sample, scale each neuron's weights back to their initial length. Shared
-        kernels are never normalised; give them a `decay`.
-    decay : float
-        Each target spike also takes ``decay * rate * w`` from all its synapses.
+        After each sample, scale each neuron's weights back to their initial length. Shared kernels
+        belong to no one neuron, and get their mean and spread back every 200 samples.
     homeostasis : float
-        After each sample, move each threshold by this fraction for each spike above the mean
-        that calibration aims at, so that all neurons take part.
+        After each sample, move each threshold by this fraction for each spike that its neuron
+        fired above the layer's usual count, so that all neurons take part.
     """
 
     def __init__(
@@ -45,53 +47,71 @@ class STDP(LocalRule):
         depression: float = 1.5,
         tau: Quantity | None = None,
         normalize: bool = True,
-        decay: float = 0.0,
         homeostasis: float = 0.0,
     ) -> None:
         self.rate = rate
         self.depression = depression
         self.tau = tau
         self.normalize = normalize
-        self.decay = decay
         self.homeostasis = homeostasis
 
     def prepare(self, trainer: Trainer) -> None:
         for projection in plastic_projections(trainer):
-            if projection.weights.min(initial=0) < 0 or projection.weights.max(initial=0) > 1:
-                raise ValueError(f"STDP needs weights in [0, 1] onto {projection.target!r}")
-            neurons = trainer.network.layer(projection.target).size
-            squares = np.square(projection.weights).sum(dtype=float)
-            projection.state["length"] = np.array(np.sqrt(squares / neurons))
+            weights, neurons = projection.weights, trainer.network.layer(projection.target).size
+            if np.abs(weights).max(initial=0) > 1:
+                raise ValueError(f"STDP needs weights between -1 and 1 in {projection.label}")
+            projection.state.update(
+                lowest=np.array(-1.0 if weights.min(initial=0) < 0 else 0.0),
+                length=np.array(np.sqrt(np.square(weights).sum(dtype=float) / neurons)),
+            )
+            if weights.ndim == 4:
+                projection.state.update(mean=np.array(weights.mean()), spread=np.array(weights.std()))
 
     def define(self, context: Context) -> Plasticity:
-        for name in ("rate", "depression", "decay", "homeostasis"):
+        for name in ("rate", "depression", "homeostasis"):
             check_number(self, name, 0)
         if self.tau is not None:
             check_time(self, "tau")
-        parameters = {
-            "tau": context.duration / 8 if self.tau is None else self.tau,
-            "a_plus": self.rate,
-            "a_minus": self.rate * self.depression,
-            "kept": 1 - self.rate * self.decay,
-            "homeostasis": self.homeostasis,
-            "usual": context.target_rate * context.steps,
-            "length": float(context.projection.state.get("length", 1)),
-        }
         stages: list = []
         if self.normalize and not context.projection.connectivity.shared:
             stages += [
                 ("synapse", "scale_post += w*w"),
                 ("post", "scale = length/sqrt(scale + 1e-12)"),
-                ("synapse", "w = clip(w*scale_post, 0, 1)"),
+                ("synapse", "w = clip(w*scale_post, lowest, 1)"),
             ]
         if self.homeostasis:
             shift = "clip(threshold_shift + homeostasis*(count - usual), -0.9, inf)"
             stages.append(("post", f"threshold_shift = {shift}"))
         return Plasticity(
-            parameters,
+            parameters={
+                "tau": context.duration / 8 if self.tau is None else self.tau,
+                "a_plus": self.rate,
+                "a_minus": self.rate * self.depression,
+                "homeostasis": self.homeostasis,
+                "usual": context.target_rate * context.steps,
+                "lowest": float(context.projection.state.get("lowest", 0)),
+                "length": float(context.projection.state.get("length", 1)),
+            },
             pre=Side("dx/dt = -x/tau : 1", on_spike="x += a_plus"),
-            post=Side("dy/dt = -y/tau : 1\ncount : 1\nscale : 1", on_spike="y += a_minus; count += 1"),
-            on_pre="w = clip(w - y_post, 0, 1)",
-            on_post="w = clip(kept*w + x_pre, 0, 1)",
+            post=Side(
+                "dy/dt = -y/tau : 1\ncount : 1\nscale : 1", on_spike="y += a_minus; count += 1"
+            ),
+            on_pre="w = clip(w - y_post, lowest, 1)",
+            on_post="w = clip(w + x_pre*int(w != 0), lowest, 1)",
             sample_end=tuple(stages),
         )
+
+    def train_epoch(self, trainer: Trainer, order: np.ndarray, progress: tuple[float, float]) -> None:
+        kernels = [each for each in plastic_projections(trainer) if "spread" in each.state]
+        if not (self.normalize and kernels):
+            return super().train_epoch(trainer, order, progress)
+        parts = np.array_split(order, -(-len(order) // _KERNEL_SAMPLES))
+        marks = np.linspace(*progress, len(parts) + 1)
+        for number, part in enumerate(parts):
+            trainer.present(self, part, (marks[number], marks[number + 1]))
+            for each in kernels:
+                centred = each.weights - each.weights.mean(axis=(0, 1, 2))
+                scaled = centred * each.state["spread"] / (centred.std(axis=(0, 1, 2)) + 1e-12)
+                each.weights = np.clip(scaled + each.state["mean"], each.state["lowest"], 1, dtype=centred.dtype)
+            if number.bit_count() <= 1 or part is parts[-1]:  # the rates move most at the start
+                trainer.calibrate()

@@ -25,7 +25,7 @@ from spikewright.models.connectivity import (
 from spikewright.models.hybrid import NeuronChoice, neuron_for_each
 from spikewright.models.network import MAX_WEIGHTS, STIMULUS, Layer, Network, Projection
 
-UNTAUGHT_POPULATIONS = 8
+UNTAUGHT_POPULATIONS = 32
 _RELAY_GAIN = 1.05  # a little above the gain at which one spike reaches the threshold
 
 
@@ -69,19 +69,25 @@ class Feedforward(Architecture):
     Parameters
     ----------
     field : int, optional
-        The width of a neuron's initial receptive field: by default 9 pixels in images, and 5
-        channels otherwise.
+        The width of a neuron's initial receptive field: by default 3 channels, and in images 5
+        pixels, or 9 under a supervised rule.
+    mean : float, optional
+        Under a supervised rule, the mean of a field's weights, whose spread is 1. By default 0 in
+        images, so that neurons answer to contrast, and 1 otherwise, so that they follow the rate.
     inhibition : float
         The weight with which each output neuron inhibits all others.
     """
 
-    def __init__(self, field: int | None = None, inhibition: float = 0.0) -> None:
+    def __init__(self, field: int | None = None, mean: float | None = None, inhibition: float = 0.0) -> None:
         self.field = field
+        self.mean = mean
         self.inhibition = inhibition
 
     def build(self, brief: Brief) -> Network:
         if self.field is not None:
             check_count(self, "field")
+        if self.mean is not None:
+            check_number(self, "mean")
         hidden = [f"hidden{n + 1}" for n in range(len(brief.sizes) - 1)]
         names = ["hidden"] if len(hidden) == 1 else hidden
         network = _start(brief, dict(zip([*names, "output"], [(n,) for n in brief.sizes], strict=True)))
@@ -91,7 +97,7 @@ class Feedforward(Architecture):
                 weights = brief.rng.standard_normal((source.size, target.size), np.float32)
             else:
                 weights = initial_weights.local_fields(
-                    source.shape, target.size, self.field, brief.supervised, brief.rng
+                    source.shape, target.size, brief.rng, brief.supervised, self.field, self.mean
                 )
             _join(network, brief, source, target, Dense(), weights, last)
         _inhibit(self, network, network.layers[-1])
@@ -153,7 +159,7 @@ class Convolutional(Architecture):
         network = _start(brief, {"hidden": maps, "output": pooling.output_shape(maps)})
         first, hidden, output = network.layers
         first.shape = image
-        kernels = brief.rng.random(convolution.weight_shape(image, maps), np.float32)
+        kernels = initial_weights.kernels(convolution.weight_shape(image, maps), brief.rng)
         _join(network, brief, first, hidden, convolution, kernels, last=False)
         _inhibit(self, network, hidden)
         ones = np.ones(self.channels, np.float32)
@@ -181,7 +187,7 @@ class Reservoir(Architecture):
         check_number(self, "strength", 0)
         network = _start(brief, {"output": brief.sizes[-1:]})
         source, pool = network.layers
-        weights = initial_weights.local_fields(source.shape, pool.size, None, brief.supervised, brief.rng)
+        weights = initial_weights.local_fields(source.shape, pool.size, brief.rng, brief.supervised)
         _join(network, brief, source, pool, Dense(), weights, last=True)
         pre = np.repeat(np.arange(pool.size), self.connections)
         loops = Sparse(pre, brief.rng.integers(pool.size, size=pre.size))
@@ -201,7 +207,7 @@ def _start(brief: Brief, shapes: dict[str, Shape]) -> Network:
             raise ValueError(f"layers of {prod(source):,} and {prod(target):,} neurons need more than {MAX_WEIGHTS:,} weights")
     neurons = neuron_for_each(brief.neuron, list(shapes))
     layers = [Layer(*each, neuron) for each, neuron in zip(shapes.items(), neurons, strict=True)]
-    untaught = min(max(UNTAUGHT_POPULATIONS, brief.classes), layers[-1].size)
+    untaught = max(1, min(UNTAUGHT_POPULATIONS, layers[-1].size // 4))
     layers[-1].populations = brief.classes if brief.supervised else untaught
     ones = np.ones(layers[0].size, np.float32)
     relay = Projection(STIMULUS, "input", OneToOne(), ones, _RELAY_GAIN, rate=brief.rate and "source")  # type: ignore[arg-type]

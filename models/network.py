@@ -67,6 +67,11 @@ class Projection:
     rate: float | Literal["source", "auto"] | None = None
     state: dict[str, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+        return f"the projection from {self.source!r} to {self.target!r}"
+
 
 @dataclass
 class Network:
@@ -114,18 +119,22 @@ class Network:
         for projection in self.projections:
             self._check_projection(projection, names)
 
+    def check_weights(self, projection: Projection, weights: np.ndarray) -> None:
+        """Raise ValueError unless `weights` has one number for each of the projection's weights."""
+        shapes = self.shape(projection.source), self.shape(projection.target)
+        expected = projection.connectivity.weight_shape(*shapes)
+        if not isinstance(weights, np.ndarray) or weights.shape != expected:
+            raise ValueError(
+                f"{projection.label} needs an array of shape {expected}; got {np.shape(weights)}"
+            )
+
     def _check_projection(self, projection: Projection, names: list[str]) -> None:
-        label = f"the projection from {projection.source!r} to {projection.target!r}"
+        label = projection.label
         if projection.source not in names or projection.target not in names[1:]:
             raise ValueError(f"{label} names a layer that is not among {names[1:]}")
         check_count(projection, "delay", 0)
         check_number(projection, "gain")
-        shapes = self.shape(projection.source), self.shape(projection.target)
-        expected = projection.connectivity.weight_shape(*shapes)
-        if np.shape(projection.weights) != expected:
-            raise ValueError(
-                f"{label} needs weights of shape {expected}; got {np.shape(projection.weights)}"
-            )
+        self.check_weights(projection, projection.weights)
         if not np.isfinite(projection.weights).all():
             raise ValueError(f"{label} has weights that are NaN or infinite")
 

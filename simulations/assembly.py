@@ -56,6 +56,8 @@ def assemble(
             name=f"{layer}_trace_{variable}",
         )
     made.network.add(made.groups, made.synapses, made.monitors, made.traces)
+    for each in made.network.sorted_objects:
+        each._network = made.network.id  # or an error in the equations also warns of unused objects
     return made
 
 
@@ -134,7 +136,7 @@ def private_device(device: Any, dtype: str) -> Iterator[None]:
     """
     devices = import_module("brian2.devices.device")
     ours = {"core.default_float_dtype": np.dtype(dtype).type, "codegen.target": "numpy"}
-    with _BRIAN_LOCK:
+    with _BRIAN_LOCK, np.errstate(all="ignore"):  # divergence is reported after the run
         theirs, their_device = {name: brian2.prefs[name] for name in ours}, devices.active_device
         try:
             brian2.prefs.update(ours)

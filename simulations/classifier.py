@@ -221,7 +221,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
                 self.rule.train(training)
                 self.readout_.forget()
         self.presentations_ = training.presentations + 1
-        self._fit_readout(spikes, labels, training.labelled)
+        labelled = len(labels) if training.labelled is None else training.labelled
+        self._fit_readout(spikes, labels, rng.permutation(labelled))
         self.fit_seconds_ += time.perf_counter() - started
         return self
 
@@ -282,8 +283,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("the output layer needs a threshold, since readouts take its spikes")
         return network
 
-    def _fit_readout(self, spikes: SpikeTrains, labels: np.ndarray, samples: np.ndarray | None) -> None:
-        readout, labels = self.readout_, labels if samples is None else labels[samples]
+    def _fit_readout(self, spikes: SpikeTrains, labels: np.ndarray, samples: np.ndarray) -> None:
+        readout, labels = self.readout_, labels[samples]
         chunks = self._runner().responses(spikes, readout.features, samples, readout.needs_level)
         with progress_bar("Fitting the readout", self.verbose) as report:
             for part, features in chunks:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,6 +31,7 @@ class Result(Scores):
     controls: dict[str, float]
     """The accuracy of the readout on the ``input`` itself, of the input's total spike ``count``,
     and of the same network ``untrained``."""
+    predictions: np.ndarray = field(repr=False)
 
 
 def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] | None) -> Result:
@@ -49,6 +50,7 @@ def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] 
         fit_seconds=model.fit_seconds_,
         test_seconds=seconds,
         controls={} if train is None else _controls(model, train, (X, y), scores.accuracy),
+        predictions=predicted,
     )
 
 
@@ -104,8 +106,9 @@ def _direct(
 ) -> float:
     """Fit and score a readout with no network in front of it."""
     classes, labels = np.unique(train[1], return_inverse=True)
+    order = np.random.default_rng(0).permutation(len(labels))
     for part in train[0].chunks():
-        readout.observe(features(train[0][part]), labels[part], len(classes))
+        readout.observe(features(train[0][order[part]]), labels[order[part]], len(classes))
     readout.solve()
     winners = [readout.decide(features(test[0][part])).argmax(axis=1) for part in test[0].chunks()]
     return float(np.mean(classes[np.concatenate(winners)] == test[1]))

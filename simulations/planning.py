@@ -153,6 +153,7 @@ class _Planner:
         shapes = [tuple(map(int, self.network.shape(end))) for end in ends]
         structure = Structure(connectivity.kind, *shapes, connectivity.shared, geometry)  # type: ignore[call-arg]
         synapses = SynapsePlan(name, *ends, structure, int(projection.delay), weight, [], "")  # type: ignore[call-arg]
+        self.network.check_weights(projection, projection.weights)
         self.plan.values[name, weight] = projection.weights
         self._declare(synapses, "synapse_gain", projection.gain * target.neuron.unit_weight)
         statements, delivered = "", f"synapse_gain*{weight}"
@@ -198,6 +199,7 @@ class _Planner:
         for name, equation in parse_equations(rule.synapse).items():
             synapses.equations.append(declaration(prefix + name, with_unit(1.0, equation.dim), ""))
             state = projection.state.get(name, np.zeros_like(projection.weights))
+            self.network.check_weights(projection, state)
             self.plan.values[synapses.name, prefix + name] = state
             self.plan.learned[synapses.name, prefix + name] = (projection.state, name)
         self.plan.learned[synapses.name, synapses.weight] = (vars(projection), "weights")
@@ -273,7 +275,7 @@ def _add_side(group: GroupPlan, side: Side, which: str) -> None:
 
 def _check_rule_fits(rule: Plasticity, projection: Projection, network: Network) -> None:
     check_parameters("the rule", rule.parameters)
-    label = f"the projection from {projection.source!r} to {projection.target!r}"
+    label = projection.label
     if projection.source == STIMULUS or projection.delay:
         raise ValueError(f"{label} cannot be plastic: it needs a layer as its source, and no delay")
     if projection.connectivity.shared and (

@@ -3,7 +3,7 @@
 import gc
 import tempfile
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import brian2
@@ -124,24 +124,25 @@ def _collect(model: BrianModel, plan: Plan, batch: Batch) -> Outcome:
 
 def run_numpy(plan: Plan, batch: Batch) -> Outcome:
     """Run in Brian2's runtime mode, which needs no compiler."""
-    with private_device(RuntimeDevice(), plan.blueprint.dtype), np.errstate(all="ignore"):
+    with private_device(RuntimeDevice(), plan.blueprint.dtype):
         model = build_brian(plan, batch)
         model.network.run(model.duration, namespace={})
         return _collect(model, plan, batch)
 
 
-def run_standalone(plan: Plan, batch: Batch, device: CPPStandaloneDevice | None = None) -> Outcome:
+def run_standalone(plan: Plan, batch: Batch) -> Outcome:
     """Build and run a ``cpp_standalone`` project."""
     find_compiler()
-    device = device or CPPStandaloneDevice()
+    device = CPPStandaloneDevice()
     gc.collect()  # Brian2 numbers its files after the objects alive; equal names compile less
     with private_device(device, plan.blueprint.dtype):
         model = build_brian(plan, batch)
         model.network.run(model.duration, namespace={})
-        device.build(directory=_project().name, with_output=False)
+        device.build(directory=_project(repr(plan.blueprint)).name, with_output=False)
         return _collect(model, plan, batch)
 
 
-@cache
-def _project() -> tempfile.TemporaryDirectory[str]:
+@lru_cache(maxsize=4)
+def _project(blueprint: str) -> tempfile.TemporaryDirectory[str]:
+    """Keep a folder for each blueprint: Brian2's makefile misses a change of an array's type."""
     return tempfile.TemporaryDirectory(prefix="spikewright-standalone-")

@@ -1,0 +1,91 @@
+"""What the commands do. Each returns a report, which cli.py prints."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spikewright.analysis import lz_complexity
+from spikewright.datasets import TASKS, Dataset, load
+from spikewright.encoders import SpikeTrains
+from spikewright.learning import STDP
+from spikewright.models import LIF, Feedforward
+from spikewright.models.checks import check_choice
+from spikewright.simulations.classifier import SpikingClassifier
+from spikewright.simulations.options import configure
+from spikewright.simulations.presets import preset
+
+type Report = dict[str, Any]
+
+
+def read(source: str, classes: str | None, samples: int, seed: int) -> Dataset:
+    """Load data, and keep the comma-separated `classes`."""
+    data = load(source, samples=samples, random_state=seed)
+    return data.select(name.strip() for name in classes.split(",")) if classes else data
+
+
+def train(
+    data: Dataset,
+    start: str | None,
+    options: dict[str, Any],
+    assignments: list[str],
+    test_size: float | None,
+    controls: bool,
+    out: Path | None,
+) -> Report:
+    """Fit a classifier and score it on held-out data."""
+    model = preset(start) if start else SpikingClassifier(LIF(), STDP(), architecture=Feedforward())
+    configure(model, options, assignments)
+    if out:
+        _check_destination(out)
+    if test_size is not None and test_size >= 1:
+        test_size = int(test_size)
+    training, test = data.split(test_size, random_state=model.random_state)
+    model.fit(training.X, training.labels)
+    if out:
+        model.save(out)
+    result = model.evaluate(test.X, test.labels, (training.X, training.labels) if controls else None)
+    report = vars(result) | {"ceiling": data.ceiling, "model": out and str(out)}
+    del report["predictions"]
+    return report
+
+
+def _check_destination(out: Path) -> None:
+    """Find out before training that the model can be written, and would replace no data."""
+    if not out.parent.is_dir():
+        raise ValueError(f"cannot write {out}: there is no folder {out.parent}")
+    if out.exists():
+        try:
+            SpikingClassifier.load(out)
+        except (ValueError, OSError):
+            raise ValueError(f"{out} exists and is no model; --out replaces only models") from None
+
+
+def predict(
+    path: Path, source: str, data: Dataset, part: str | None, seed: int, options: dict[str, Any]
+) -> Report:
+    """Classify data with a saved model, and score it if the data have labels."""
+    model = configure(SpikingClassifier.load(path), options)
+    has_test = source in TASKS or (data.is_test is not None and 0 < data.is_test.mean() < 1)
+    part = part or ("test" if has_test else "all")
+    check_choice("--part", part, ("test", "train", "all") if has_test else ("all",))
+    if part != "all":
+        data = data.split(random_state=seed)[part == "test"]
+    if data.y is None:
+        return {"part": part, "samples": len(data.X), "predictions": model.predict(data.X).tolist()}
+    result = model.evaluate(data.X, data.y)
+    return {"part": part} | vars(result) | {"predictions": result.predictions.tolist()}
+
+
+def lzc(data: Dataset) -> Report:
+    """Measure each sample's normalised LZC along time, averaged over any channels."""
+    if not isinstance(data.X, SpikeTrains) and data.X.ndim < 2:
+        raise ValueError(f"X needs a row for each sample; got shape {data.X.shape}")
+    values = lz_complexity(data.X, normalize=True, axis=1).reshape(len(data.X), -1).mean(axis=1)
+    labels = np.full(len(values), "all") if data.y is None else data.y
+    groups = {str(label): values[labels == label] for label in np.unique(labels)}
+    summary = {
+        label: {"samples": len(own), "mean": float(own.mean()), "sd": float(own.std())}
+        for label, own in groups.items()
+    }
+    return {"classes": summary, "lzc": values.tolist()}

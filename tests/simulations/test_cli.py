@@ -1,0 +1,94 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from brian2 import ms
+
+from spikewright.simulations import SpikingClassifier
+from spikewright.simulations.cli import main
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["spikewright", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return call
+
+
+def test_the_table_shows_the_controls(run):
+    status, table, _ = run("train markov --neuron levy-baxter --rule stdp --size 16 --samples 300")
+    assert status == 0
+    assert table.count("control:") == 3
+    assert all(word in table for word in ("interval", "ceiling", "sensitivity", "firing rates"))
+
+
+def test_train_then_predict(run, bits):
+    np.savez("my data.npz", X=bits[0], y=bits[1])
+    np.savez("new.npz", X=bits[0])
+    line = "train 'my data.npz' --size 16,8 --set neuron__tau=3ms --set rule.normalize=false"
+    assert json.loads(run(f"{line} --out m.npz --json")[1])["samples"] == 8
+    model = SpikingClassifier.load("m.npz")
+    assert (model.size, model.neuron.tau, model.rule.normalize) == ((16, 8), 3 * ms, False)
+    expected = model.predict(bits[0]).tolist()
+    assert json.loads(run("predict m.npz new.npz --json")[1])["predictions"] == expected
+    scored = json.loads(run("predict m.npz 'my data.npz' --json")[1])
+    assert (scored["predictions"], scored["accuracy"]) == (expected, model.score(*bits))
+
+
+def test_mnist_zero_against_one(run, mnist_folder):
+    data = f"{shlex.quote(str(mnist_folder))} --classes 0,1 --json"
+    trained = json.loads(run(f"train {data} --neuron lif --rule stdp --out model.npz")[1])
+    predicted = json.loads(run(f"predict model.npz {data}")[1])
+    assert predicted["samples"] == 2115
+    assert predicted["accuracy"] == trained["accuracy"] >= 0.99
+
+
+def test_lzc_by_class(run):
+    classes = json.loads(run("lzc markov-matched --samples 100 --json")[1])["classes"]
+    assert classes["0"]["mean"] + 0.1 < classes["1"]["mean"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train markov --neuron levy-bakster", "Did you mean 'levy-baxter'"),
+        ("train markov --nueron lif", "--neuron"),
+        ("train markov --set neuron__tua=3ms", "Did you mean 'neuron__tau'"),
+        ("train markov --set neuron__tau=3", "must be a time"),
+        ("train markov --set neuron__tau=3mV", "must be a time"),
+        ("train markov --preset mnist-backprob", "Did you mean 'mnist-backprop'"),
+        ("train markov --epochs many", "--epochs"),
+        ("train markov --classes 0", "one class only"),
+        ("train markov --classes 0,7", "no class '7'"),
+        ("train nowhere", "no file, folder or built-in task"),
+        ("train markov --out no/m.npz", "no folder"),
+        ("train markov --out notes.npz", "is no model"),
+        ("predict notes.npz markov", "damaged"),
+        ("predict absent.npz markov", "absent.npz"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(run, tmp_path, line, message):
+    (tmp_path / "notes.npz").write_text("precious")
+    status, out, error = run(line)
+    assert (status, out, error.count("\n")) == (2, "", 1)
+    assert message in error
+    assert (tmp_path / "notes.npz").read_text() == "precious"
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import atexit, sys; from spikewright.simulations.cli import main;"
+        "atexit.register(lambda: print({'numpy', 'brian2'} & set(sys.modules))); main()"
+    )
+    printed = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True).stdout
+    assert "predict" in printed
+    assert printed.endswith("set()\n")
