@@ -4,8 +4,12 @@ A phrase grows while it also starts somewhere earlier (the two may overlap), and
 first symbol that makes it new. An unfinished last phrase counts (Kaspar and Schuster 1987).
 """
 
+from typing import Any
+
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
 SHORT = 2**14
 """Up to this many bits, comparing 1,024 positions at once beats the automaton's linear time."""
@@ -28,13 +32,46 @@ def count_binary(bits: np.ndarray) -> np.ndarray:
 def count_symbols(symbols: np.ndarray, alphabet: int) -> np.ndarray:
     """Count the phrases of each row of symbols from 0 to ``alphabet - 1``, in linear time."""
     if alphabet <= _DIRECT:
-        return _count_with_automaton(np.ascontiguousarray(symbols, np.uint8), alphabet, 1)
+        return _count_letters(np.ascontiguousarray(symbols, np.uint8), alphabet, 1)
     # Spell each symbol as a separator and base-7 digits, so that matches align with symbols.
     base, digits = _DIRECT - 1, len(np.base_repr(alphabet - 1, _DIRECT - 1))
     spelled = np.full((*symbols.shape, digits + 1), base, np.uint8)
     for place in range(digits):
         spelled[..., place + 1] = symbols.astype(np.int64) // base**place % base
-    return _count_with_automaton(spelled.reshape(len(symbols), -1), _DIRECT, digits + 1)
+    return _count_letters(spelled.reshape(len(symbols), -1), _DIRECT, digits + 1)
+
+
+def _count_letters(rows: np.ndarray, letters: int, width: int) -> np.ndarray:
+    # NumPy asks for huge pages, which the automaton's random access needs; numba does not.
+    states = np.empty((2 * rows.shape[1] + 2, letters + 2), np.int32)
+    return _count_with_automaton(rows, states, width)
+
+
+@intrinsic
+def _narrow(_context: Any, alive: Any, text: Any, start: Any, flip: Any) -> tuple:
+    """Do ``alive &= text.flat[start : start + _WORDS] ^ flip``, and say whether any bit is left.
+
+    Numba does not vectorise a loop this short, so it is spelt as one vector operation.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words, flags = ir.VectorType(ir.IntType(64), _WORDS), ir.IntType(_WORDS)
+        first, second = (
+            context.make_array(kind)(context, builder, array).data
+            for kind, array in zip(signature.args[:2], arguments, strict=False)
+        )
+        mask = builder.bitcast(first, words.as_pointer())
+        window = builder.bitcast(builder.gep(second, [arguments[2]]), words.as_pointer())
+        flips = words(None)
+        for lane in range(_WORDS):
+            flips = builder.insert_element(flips, arguments[3], flags(lane))
+        matches = builder.xor(builder.load(window, align=8), flips)
+        left = builder.and_(builder.load(mask, align=8), matches)
+        builder.store(left, mask, align=8)
+        lanes = builder.bitcast(builder.icmp_unsigned("!=", left, words(None)), flags)
+        return builder.icmp_unsigned("!=", lanes, flags(0))
+
+    return numba.boolean(alive, text, numba.uint64, numba.uint64), generate
 
 
 @numba.njit(cache=True, nogil=True)
@@ -62,11 +99,7 @@ def _count_packed(rows: np.ndarray, length: int) -> np.ndarray:
                     at = np.uint64(start + matched)
                     flip = (text[at >> np.uint64(6)] >> (at & np.uint64(63)) & np.uint64(1)) + _ALL
                     shift, first = np.uint64(matched & 63), np.uint64((block + matched) >> 6)
-                    left = np.uint64(0)
-                    for w in range(_WORDS):
-                        alive[w] &= shifted[shift, first + np.uint64(w)] ^ flip
-                        left |= alive[w]
-                    if not left:
+                    if not _narrow(alive, shifted, shift * np.uint64(width) + first, flip):
                         break
                     matched += 1
                 longest = max(longest, matched)
@@ -78,11 +111,11 @@ def _count_packed(rows: np.ndarray, length: int) -> np.ndarray:
 
 
 @numba.njit(cache=True, nogil=True)
-def _count_with_automaton(rows: np.ndarray, letters: int, width: int) -> np.ndarray:
+def _count_with_automaton(rows: np.ndarray, states: np.ndarray, width: int) -> np.ndarray:
     """Walk each phrase through the suffix automaton of the text before its newest symbol."""
     counts = np.zeros(len(rows), np.int64)
+    letters = states.shape[1] - 2
     link, longest = letters, letters + 1  # a state's last two columns; 0 stands for no state
-    states = np.empty((2 * rows.shape[1] + 2, letters + 2), np.int32)
     for row in range(len(rows)):
         text = rows[row]
         states[:2] = 0

@@ -30,7 +30,8 @@ class BAL(Rule):
         The number of portions in which labels are asked for.
     novelty : float
         The weight of unfamiliarity, the distance to the nearest labelled response. The rest goes
-        to uncertainty, the closeness of the two most active populations.
+        to uncertainty: how close the two likeliest classes are, by a logistic regression on the
+        labelled responses.
     strategy : {"active", "random"}
         Random picks are the control.
     """
@@ -80,17 +81,21 @@ class BAL(Rule):
         with teaching(trainer):
             for size, begin, end in zip(passes, marks, marks[1:], strict=False):
                 if 0 < known < size and self.strategy == "active":
-                    order[known:] = order[known:][self._rank(trainer.respond(order), known)]
+                    ranking = self._rank(trainer.respond(order), trainer.labels[order[:known]])
+                    order[known:] = order[known:][ranking]
                 known = size
                 trainer.present(self.learner, trainer.rng.permutation(order[:known]), (begin, end))
         trainer.labelled = np.sort(order[:budget])
         trainer.history.setdefault("labelled", []).extend(trainer.labelled.tolist())
 
-    def _rank(self, responses: np.ndarray, known: int) -> np.ndarray:
-        """Order the responses after the first `known`, the most informative first."""
-        top = np.sort(responses[known:], axis=1)
-        uncertainty = top[:, -2] - top[:, -1]
-        familiar = KDTree(responses[: known : -(-known // _REFERENCES)])
-        distance, _ = familiar.query(responses[known:])
-        merit = (1 - self.novelty) * rankdata(uncertainty) + self.novelty * rankdata(distance)
+    def _rank(self, responses: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Order the responses that follow the labelled ones, the most informative first."""
+        from sklearn.linear_model import LogisticRegression
+
+        known, unknown = np.split(responses, [len(labels)])
+        distance, _ = KDTree(known[:: -(-len(known) // _REFERENCES)]).query(unknown)
+        merit = self.novelty * rankdata(distance)
+        if len(np.unique(labels)) > 1:
+            odds = np.sort(LogisticRegression(max_iter=1000).fit(known, labels).predict_proba(unknown))
+            merit += (1 - self.novelty) * rankdata(odds[:, -2] - odds[:, -1])
         return np.argsort(-merit, kind="stable")

@@ -115,7 +115,7 @@ def _losses(
 _assess = jax.jit(_losses, static_argnums=0)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(jax.jit, static_argnums=0, compiler_options={"xla_cpu_prefer_vector_width": 512})
 def _step(
     graph: Graph, free: dict, moments: Any, fixed: dict, packed: jax.Array, labels: jax.Array, rate: Any, update: Any
 ) -> tuple[dict, Any, jax.Array]:

@@ -129,7 +129,8 @@ class Graph:
             return (state, fired), fired
 
         start = (neuron.start(constants, shape), jnp.zeros(shape))
-        return jax.lax.scan(advance, start, (jnp.arange(self.steps), drive))[1]
+        # Recomputing a step is quicker than storing and fetching all its intermediate values.
+        return jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), start, (jnp.arange(self.steps), drive))[1]
 
 
 def numbers_of(network: Network) -> Numbers:

@@ -51,8 +51,9 @@ class SDSP(LocalRule):
         The calcium windows.
     tau : Quantity, optional
         Calcium's decay time; by default a fifth of a sample.
-    goal : float
-        The spikes a step that raise calcium by the width of the `up` window.
+    goal : float, optional
+        The spikes a step that raise calcium by the width of the `up` window; by default 1.5 times
+        the sources' rate.
     drift : float
         How far ``X`` drifts during one sample.
     chance : float
@@ -74,11 +75,11 @@ class SDSP(LocalRule):
         up: tuple[float, float] = (3, 13),
         down: tuple[float, float] = (3, 4),
         tau: Quantity | None = None,
-        goal: float = 0.15,
+        goal: float | None = None,
         drift: float = 1e-4,
         chance: float = 0.5,
         onset: float = 0.0,
-        strength: float = 1.0,
+        strength: float = 1.2,
         margin: float = 0.3,
     ) -> None:
         self.teacher = teacher
@@ -113,6 +114,7 @@ class SDSP(LocalRule):
     def define(self, context: Context) -> Plasticity:
         self._check()
         tau = context.duration / 5 if self.tau is None else self.tau
+        goal = 1.5 * context.source_rate if self.goal is None else self.goal
         pace = annealing(context.progress)
         return Plasticity(
             parameters={
@@ -121,7 +123,7 @@ class SDSP(LocalRule):
                 "jump": self.jump,
                 "theta_v": self.theta_v,
                 "tau": tau,
-                "influx": (self.up[1] - self.up[0]) / (self.goal * float(tau / context.dt)),
+                "influx": (self.up[1] - self.up[0]) / (goal * float(tau / context.dt)),
                 "drift": pace * self.drift / context.duration,
                 "chance": pace * self.chance,
                 "onset": self.onset * context.duration - context.dt / 2,
@@ -148,7 +150,8 @@ class SDSP(LocalRule):
     def _check(self) -> None:
         for name in ("jump", "chance", "onset"):
             check_number(self, name, 0, 1)
-        check_number(self, "goal", 0, 1, above=True)
+        if self.goal is not None:
+            check_number(self, "goal", 0, 1, above=True)
         check_number(self, "drift", 0)
         check_number(self, "margin", 0, 0.95)
         check_number(self, "theta_v")

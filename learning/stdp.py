@@ -11,6 +11,7 @@ from spikewright.learning.rule import (
     Trainer,
     plastic_projections,
 )
+from spikewright.models import Layer, Projection
 from spikewright.models.checks import check_number, check_time
 
 _KERNEL_SAMPLES = 200
@@ -38,13 +39,14 @@ class STDP(LocalRule):
         belong to no one neuron, and get their mean and spread back every 200 samples.
     homeostasis : float
         After each sample, move each threshold by this fraction for each spike that its neuron
-        fired above the layer's usual count, so that all neurons take part.
+        fired above the layer's usual count, so that all neurons take part. With
+        `normalize`, the neurons of one kernel share their threshold.
     """
 
     def __init__(
         self,
-        rate: float = 1e-3,
-        depression: float = 1.5,
+        rate: float = 1e-4,
+        depression: float = 1.05,
         tau: Quantity | None = None,
         normalize: bool = True,
         homeostasis: float = 0.0,
@@ -110,8 +112,15 @@ class STDP(LocalRule):
         for number, part in enumerate(parts):
             trainer.present(self, part, (marks[number], marks[number + 1]))
             for each in kernels:
-                centred = each.weights - each.weights.mean(axis=(0, 1, 2))
-                scaled = centred * each.state["spread"] / (centred.std(axis=(0, 1, 2)) + 1e-12)
-                each.weights = np.clip(scaled + each.state["mean"], each.state["lowest"], 1, dtype=centred.dtype)
+                _restore_kernels(each, trainer.network.layer(each.target))
             if number.bit_count() <= 1 or part is parts[-1]:  # the rates move most at the start
                 trainer.calibrate()
+
+
+def _restore_kernels(projection: Projection, layer: Layer) -> None:
+    """Give each kernel its initial mean and spread, and all its neurons one threshold."""
+    state, centred = projection.state, projection.weights - projection.weights.mean(axis=(0, 1, 2))
+    scaled = centred * state["spread"] / (centred.std(axis=(0, 1, 2)) + 1e-12)
+    projection.weights = np.clip(scaled + state["mean"], state["lowest"], 1).astype(centred.dtype)
+    shifts = layer.values["threshold_shift"].reshape(-1, layer.shape[-1])
+    layer.values["threshold_shift"] = np.tile(shifts.mean(axis=0), len(shifts))

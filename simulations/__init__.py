@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from spikewright.simulations.classifier import SpikingClassifier
     from spikewright.simulations.compiler import CompilerError
     from spikewright.simulations.evaluation import Result
+    from spikewright.simulations.presets import preset
     from spikewright.simulations.simulator import Simulator
 
-__all__ = ["BrianModel", "CompilerError", "Result", "Simulator", "SpikingClassifier"]
+__all__ = ["BrianModel", "CompilerError", "Result", "Simulator", "SpikingClassifier", "preset"]
 
 # Imported on first use, so that the command line's --help does not wait for Brian2.
 _MODULES = {
@@ -19,6 +20,7 @@ _MODULES = {
     "Result": "evaluation",
     "Simulator": "simulator",
     "SpikingClassifier": "classifier",
+    "preset": "presets",
 }
 
 

@@ -18,7 +18,7 @@ def noise_mix(a: Any, b: Any) -> np.ndarray:
     with np.errstate(over="ignore"):
         x = (x ^ x >> 16) * np.uint32(0x21F0AAAD)
         x = (x ^ x >> 15) * np.uint32(0x735A2D97)
-    return (x ^ x >> 15).astype(np.int32)
+    return x.astype(np.int32)
 
 
 def noise_uniform(bits: Any) -> np.ndarray:

@@ -7,13 +7,34 @@ from sklearn.base import clone
 
 from spikewright.analysis import RidgeReadout
 from spikewright.encoders import RateEncoder
-from spikewright.learning import BAL, SDSP, STDP, Backprop, RewardSTDP, Tempotron
+from spikewright.learning import SDSP, STDP, Backprop, RewardSTDP, Tempotron
 from spikewright.models import LIF, Competitive, Convolutional, Feedforward, Perceptron, Reservoir
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
 
 PRESETS: dict[str, dict[str, Any]] = {
     "mnist-backprop": {"rule": Backprop(), "size": (512, 100), "readout": "count"},
+    "mnist-tempotron": {"rule": Tempotron(0.06), "size": (2000, 10), "epochs": 4, "readout": "peak"},
+    "mnist-reward": {"rule": RewardSTDP(), "size": (1500, 50), "epochs": 3},
+    "mnist-sdsp": {
+        "rule": SDSP(tau=12 * ms, goal=0.02, chance=0.2, onset=0.6, strength=0.3, margin=0),
+        "encoder": RateEncoder(32),
+        "size": (1000, 100),
+        "epochs": 2,
+        "readout": "count",
+    },
+    "mnist-competitive": {
+        "neuron": [Perceptron(), LIF(tau=100 * ms, tau_s=0.1 * ms)],
+        "rule": STDP(0.01, depression=0, tau=10 * ms, homeostasis=0.01),
+        "encoder": RateEncoder(64, max_rate=0.25),
+        "architecture": Competitive(inhibition=3),
+        "size": 400,
+        "target_rate": 4 / (400 * 64),  # four spikes an image, in the whole layer
+        "epochs": 2,
+        "readout": "vote",
+    },
+    "patterns-sdsp": {"rule": SDSP(), "architecture": Feedforward(16, mean=0), "size": (1024, 100)},
+    "patterns-reservoir": {"rule": STDP(), "architecture": Reservoir(), "epochs": 2, "readout": RidgeReadout(bins=4)},
 }
 
 

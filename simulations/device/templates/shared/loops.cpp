@@ -7,9 +7,9 @@
 {% endfor %}
 {% endmacro %}
 
-{% macro store(accesses) %}
+{% macro store(accesses, mask=None) %}
 {% for a in accesses if a.written %}
-{{a.element}} = {{a.name}};
+{{a.element}} = {{ '%s ? %s : %s' % (mask, a.name, a.element) if mask else a.name }};
 {% endfor %}
 {% endmacro %}
 
@@ -41,9 +41,11 @@ const int _pre = {{pre}}, _post = {{post}};
 {% endmacro %}
 
 {# Rows of consecutive synapses onto the same `width` consecutive neurons. `rows` holds
-   (source neuron, first synapse) pairs. A target's variables stay in registers across the rows. #}
-{% macro span(body, rows, first_post, width) %}
+   (source neuron, first synapse) pairs. A target's variables stay in registers across the rows.
+   With a `mask`, only the lanes _j in which it holds keep their results. #}
+{% macro span(body, rows, first_post, width, mask=None) %}
 {
+const int _first_post = {{first_post}};
 {% for pre, first in rows %}
 {% set r = loop.index0 %}
 const int _pre{{r}} = {{pre}};
@@ -53,9 +55,13 @@ const {{a.ctype}} _pre{{r}}_{{a.name}} = {{a.pointer}}[_pre{{r}}];
 {% endfor %}
 {% endfor %}
 {{ vectorise(body) }}
+#pragma GCC unroll 1
 for (int _j = 0; _j < {{width}}; _j++) {
 {% if body.parallel %}
-    const int _post = {{first_post}} + _j;
+    const int _post = _first_post + _j;
+    {% if mask %}
+    const bool _keep = {{mask}};
+    {% endif %}
     {{ load(body.on('post')) }}
     {% for r in range(rows|length) %}
     {
@@ -66,12 +72,12 @@ for (int _j = 0; _j < {{width}}; _j++) {
         {% endfor %}
         {{ load(body.on('own')) }}
         {{ body.statements }}
-        {{ store(body.on('own')) }}
+        {{ store(body.on('own'), mask and '_keep') }}
     }
     {% endfor %}
-    {{ store(body.on('post')) }}
+    {{ store(body.on('post'), mask and '_keep') }}
 {% else %}
-    {{ synapse(body, '_row0 + _j', '_pre0', first_post ~ ' + _j') }}
+    {{ synapse(body, '_row0 + _j', '_pre0', '_first_post + _j') }}
 {% endif %}
 }
 }
@@ -83,7 +89,7 @@ for (int _j = 0; _j < {{width}}; _j++) {
 {# All-to-all, source spikes. #}
 {% macro dense_rows(body) %}
 int _k = 0;
-{% for together in ([4, 1] if body.parallel else [1]) %}
+{% for together in ([4, 2, 1] if body.parallel else [1]) %}
 {% set rows = [] %}
 {% for r in range(together) %}
 {% set _ = rows.append(('_spikes[_k + %d]' % r, 'size_t(_spikes[_k + %d] - _pre_start) * _n_post' % r)) %}
@@ -112,27 +118,16 @@ while (_k < _n_spikes && _spikes[_k] < _blocked_stop) {
         }
         _spiked[_n_blocks - 1][_column % 16] = 1;
     }
-    for (int _i = 0; _i < _n_pre; _i++) {
-        const int _pre = _pre_start + _i;
-        {{ load(body.on('pre')) }}
-        for (int _b = 0; _b < _n_blocks; _b++) {
-            const int _first = _blocks[_b];
-            {{ vectorise(body) }}
-            #pragma GCC unroll 1
-            for (int _lane = 0; _lane < 16; _lane++) {
-                const int _post = _post_start + _first + _lane;
-                const size_t _idx = size_t(_i) * _n_post + _first + _lane;
-                {{ load(body.on('post') + body.on('own')) }}
-                {% for a in body.accesses if a.written %}
-                const {{a.ctype}} _old_{{a.name}} = {{a.name}};
-                {% endfor %}
-                {{ body.statements }}
-                {% for a in body.accesses if a.written %}
-                {{a.element}} = _spiked[_b][_lane] ? {{a.name}} : _old_{{a.name}};
-                {% endfor %}
-            }
-        }
-    }
+    int _i = 0;
+    {% for together in [8, 1] %}
+    {% set rows = [] %}
+    {% for r in range(together) %}
+    {% set _ = rows.append(('_pre_start + _i + %d' % r, 'size_t(_i + %d) * _n_post + _blocks[_b]' % r)) %}
+    {% endfor %}
+    for (; _i + {{together}} <= _n_pre; _i += {{together}})
+        for (int _b = 0; _b < _n_blocks; _b++)
+        {{ span(body, rows, '_post_start + _blocks[_b]', 16, '_spiked[_b][_j]') }}
+    {% endfor %}
 }
 {% endif %}
 for (; _k < _n_spikes; _k++) {

@@ -1,0 +1,44 @@
+PYTHON ?= $(shell command -v python3.12 || command -v python3.13 || command -v python3)
+VENV ?= .venv
+BIN := $(VENV)/bin
+PACKAGES := models encoders datasets learning analysis simulations
+# A strict editable install links each file, so adding one needs a new install.
+FOLDERS := $(shell find $(PACKAGES) -type d -not -name __pycache__)
+
+.PHONY: demo test lint install compiler brian2-suite benchmarks accuracy
+
+demo: install compiler
+	$(BIN)/python examples/demo.py demo
+
+test: install compiler lint
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(addprefix -p spikewright.,$(PACKAGES))
+
+brian2-suite: install compiler
+	$(BIN)/python tests/brian2_suite.py
+
+benchmarks: install compiler
+	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
+	for script in simulation lzc backprop memory; do $(BIN)/python benchmarks/$$script.py || exit; done
+
+accuracy: install compiler
+	$(BIN)/python benchmarks/accuracy.py
+
+install: $(VENV)/installed
+
+$(VENV)/installed: setup.cfg $(FOLDERS)
+	@"$(PYTHON)" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null || { \
+	  echo "Spikewright needs Python 3.12 or later, with venv (Debian: apt install python3-venv;"; \
+	  echo "or pyenv install 3.12). To name one: make PYTHON=/path/to/python"; exit 1; }
+	"$(PYTHON)" -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[dev]' --config-settings editable_mode=strict
+	@touch $@
+
+compiler:
+	@command -v $(firstword $(CXX)) >/dev/null || command -v clang++ >/dev/null || { \
+	  echo "Spikewright needs a C++ compiler (Debian: apt install g++; macOS: xcode-select --install)."; \
+	  exit 1; }
