@@ -134,7 +134,9 @@ def multiscale_lzc(
         raise ValueError(f"trim must be at least 0 and below 0.5; got {trim}")
     if weights is not None:
         weights = np.asarray(weights, float).ravel()
-        usable = weights.size == trains.channels and weights.min() >= 0 and 0 < weights.sum() < np.inf
+        usable = (
+            weights.size == trains.channels and weights.min() >= 0 and 0 < weights.sum() < np.inf
+        )
         if average != "weighted" or not usable:
             raise ValueError(
                 f"weights need average='weighted' and {trains.channels} numbers, none negative"
@@ -148,7 +150,9 @@ def multiscale_lzc(
             counts = raster.sum(axis=1)
             share = counts + ~counts.any(axis=1, keepdims=True)  # a silent sample: equal shares
         for scale, size in enumerate(bins):
-            pooled = np.add.reduceat(raster, np.arange(0, trains.steps, size), axis=1, dtype=np.int32)
+            pooled = np.add.reduceat(
+                raster, np.arange(0, trains.steps, size), axis=1, dtype=np.int32
+            )
             symbols, alphabet = (pooled > 0, 2) if pooling == "or" else (pooled, size + 1)
             values = lz_complexity(symbols, normalize=True, axis=1, alphabet=alphabet)
             if cut:

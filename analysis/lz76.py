@@ -98,8 +98,8 @@ def _count_packed(rows: np.ndarray, length: int) -> np.ndarray:
                 while start + matched < length:
                     at = np.uint64(start + matched)
                     flip = (text[at >> np.uint64(6)] >> (at & np.uint64(63)) & np.uint64(1)) + _ALL
-                    shift, first = np.uint64(matched & 63), np.uint64((block + matched) >> 6)
-                    if not _narrow(alive, shifted, shift * np.uint64(width) + first, flip):
+                    first = np.uint64((matched & 63) * width + ((block + matched) >> 6))
+                    if not _narrow(alive, shifted, first, flip):  # type: ignore[call-arg]
                         break
                     matched += 1
                 longest = max(longest, matched)

@@ -52,7 +52,9 @@ def results(model, task, seeds=SEEDS):
 
 
 def percent(runs, control=None):
-    return f"{100 * np.mean([run.controls[control] if control else run.accuracy for run in runs]):.1f}"
+    return (
+        f"{100 * np.mean([run.controls[control] if control else run.accuracy for run in runs]):.1f}"
+    )
 
 
 def cell(runs):
@@ -63,7 +65,12 @@ def controls():
     header("task", "readout on the input", "input spike count", "Bayes ceiling")
     for task in (*SOURCES, "markov-matched", "patterns"):
         runs, ceiling = results(SpikingClassifier(), task), load(task).ceiling
-        row(task, percent(runs, "input"), percent(runs, "count"), f"{100 * ceiling:.1f}" if ceiling else "")
+        row(
+            task,
+            percent(runs, "input"),
+            percent(runs, "count"),
+            f"{100 * ceiling:.1f}" if ceiling else "",
+        )
 
 
 def grid():
@@ -92,12 +99,19 @@ def wide_stdp():
 def timing():
     header("`patterns`", *map(name, NEURONS[:4]))
     for rule in RULES[1:]:
-        row(name(rule), *(cell(results(SpikingClassifier(each, rule), "patterns")) for each in NEURONS[:4]))
+        row(
+            name(rule),
+            *(cell(results(SpikingClassifier(each, rule), "patterns")) for each in NEURONS[:4]),
+        )
     neurons = (*NEURONS[:3], MetaNeuron(tau_s=3 * ms))
     models = (preset("patterns-sdsp").set_params(neuron=each) for each in neurons)
     row("`patterns-sdsp`", *(cell(results(model, "patterns")) for model in models))
     header("task", "settings", "accuracy")
-    row("markov-matched", "Backprop", cell(results(SpikingClassifier(rule=Backprop()), "markov-matched")))
+    row(
+        "markov-matched",
+        "Backprop",
+        cell(results(SpikingClassifier(rule=Backprop()), "markov-matched")),
+    )
     row("patterns", "`patterns-reservoir`", cell(results(preset("patterns-reservoir"), "patterns")))
 
 
@@ -106,8 +120,21 @@ def mnist_data():
 
 
 def mnist():
-    header("preset, seed 42", "accuracy", "95% interval", "untrained", "readout on the input", "spike count", "fit (s)")
-    tasks = {"defaults with STDP, 0 against 1": (SpikingClassifier(rule=STDP()), mnist_data().select([0, 1]))}
+    header(
+        "preset, seed 42",
+        "accuracy",
+        "95% interval",
+        "untrained",
+        "readout on the input",
+        "spike count",
+        "fit (s)",
+    )
+    tasks = {
+        "defaults with STDP, 0 against 1": (
+            SpikingClassifier(rule=STDP()),
+            mnist_data().select([0, 1]),
+        )
+    }
     tasks |= {f"`{key}`": (preset(key), mnist_data()) for key in PRESETS if key.startswith("mnist")}
     for label, (model, data) in tasks.items():
         run = result(model, *data.split(), SEEDS[0])
@@ -141,7 +168,9 @@ def tempotron_errors(load_, seed, synapses=250, steps=250, epochs=1500):
         Projection("input", "output", Dense(), rng.normal(size=(synapses, 2)), 0.1, plastic=True),
     ]
     network = Network((synapses,), layers, projections)
-    model = SpikingClassifier(rule=Tempotron(0.3, margin=0.01), epochs=epochs, architecture=network, random_state=seed)
+    model = SpikingClassifier(
+        rule=Tempotron(0.3, margin=0.01), epochs=epochs, architecture=network, random_state=seed
+    )
     fired = model.fit(X, y).simulate(X, layers=["output"])["output"].counts() > 0
     return int(np.sum(fired[:, 1] != y)), count
 

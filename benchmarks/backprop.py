@@ -31,7 +31,10 @@ def ours(size, steps, batch):
 
 def dense():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    peer = [os.environ.get("PEER_PYTHON", sys.executable), Path(__file__).with_name("backprop_snntorch.py")]
+    peer = [
+        os.environ.get("PEER_PYTHON", sys.executable),
+        Path(__file__).with_name("backprop_snntorch.py"),
+    ]
     header("neurons", "steps", "batch", "snnTorch (ms a sample)", "ours", "ratio")
     for case in ((16, 64, 32), (128, 16, 32), (128, 64, 32), (1024, 16, 32)):
         theirs, own = float(subprocess.check_output([*peer, *map(str, case)])), ours(*case)

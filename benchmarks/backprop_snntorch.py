@@ -12,7 +12,11 @@ torch.set_num_threads(1)
 linears = torch.nn.ModuleList(torch.nn.Linear(size, size) for _ in range(2))
 neurons = torch.nn.ModuleList(
     snntorch.Synaptic(
-        alpha=0.37, beta=0.78, learn_beta=True, spike_grad=surrogate.fast_sigmoid(3), reset_mechanism="zero"
+        alpha=0.37,
+        beta=0.78,
+        learn_beta=True,
+        spike_grad=surrogate.fast_sigmoid(3),
+        reset_mechanism="zero",
     )
     for _ in range(2)
 )

@@ -29,7 +29,10 @@ def growth():
     for length in (10**4, 10**5, 10**6, 10**7):
         draws = np.random.default_rng(0).random(length)
         kinds = draws < 0.5, draws < 0.1, np.resize(draws[:1000] < 0.5, length)
-        row(f"{length:,}", *(f"{best(lambda b=b: lz_complexity(b)) / length * 1e9:.1f}" for b in kinds))
+        row(
+            f"{length:,}",
+            *(f"{best(lambda b=b: lz_complexity(b)) / length * 1e9:.1f}" for b in kinds),
+        )
 
 
 if __name__ == "__main__":

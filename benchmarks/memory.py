@@ -17,7 +17,11 @@ def megabytes(field):
 
 
 def measure(samples):
-    rng, X, y = np.random.default_rng(0), SpikeTrains.zeros((samples, 16, 28, 28)), np.arange(samples) % 10
+    rng, X, y = (
+        np.random.default_rng(0),
+        SpikeTrains.zeros((samples, 16, 28, 28)),
+        np.arange(samples) % 10,
+    )
     for sample in X.packed:
         sample[:] = np.packbits(rng.random(16 * 784) < 0.07)
     model = SpikingClassifier(rule=STDP(), epochs=1, random_state=0).fit(X[:50], y[:50])

@@ -48,6 +48,7 @@ class Workload:
         self.network, self.rules = model.network_, {}
         if rule:
             training = Training(model._runner(), spikes, data.y, 1, np.random.default_rng(0), id)
+            training.calibrate()
             rule.prepare(training)
             training.present(rule, np.arange(200), (0, 0))
             self.rules = training.plasticity(rule)
@@ -61,7 +62,9 @@ class Workload:
         times = []
         for _ in range(3):
             simulator = Simulator(copy.deepcopy(self.network))
-            simulator.learn(self.rules, *(each[:1] for each in self.inputs[:3]))  # align the weights
+            simulator.learn(
+                self.rules, *(each[:1] for each in self.inputs[:3])
+            )  # align the weights
             started = time.perf_counter()
             outcome = simulator.learn(self.rules, *self.inputs)
             times.append(time.perf_counter() - started)
@@ -83,7 +86,10 @@ def steps():
     for name, case in CASES.items():
         for size in SAMPLES:
             work = Workload(*case, size)
-            (ours, our_spikes), (stock, spikes) = work.resident(), work.project(CPPStandaloneDevice())
+            (ours, our_spikes), (stock, spikes) = (
+                work.resident(),
+                work.project(CPPStandaloneDevice()),
+            )
             scale = 1e6 / SAMPLES[size] / work.batch.period
             ratio, agreement = f"{stock / ours:.1f}", f"{our_spikes / spikes:.3f}"
             row(name, size, f"{stock * scale:.1f}", f"{ours * scale:.1f}", ratio, agreement)

@@ -27,7 +27,9 @@ class Dataset:
         for name in ("y", "groups", "is_test"):
             column = getattr(self, name)
             if column is not None and np.shape(column) != (len(self.X),):
-                raise ValueError(f"X has {len(self.X)} samples, but {name} has shape {column.shape}")
+                raise ValueError(
+                    f"X has {len(self.X)} samples, but {name} has shape {column.shape}"
+                )
 
     @property
     def labels(self) -> np.ndarray:
@@ -50,7 +52,9 @@ class Dataset:
             raise ValueError(f"the data have no class {missing[0]!r}; their classes are {known}")
         return replace(self.subset(np.isin(names, wanted)), ceiling=None)
 
-    def split(self, test_size: float | int | None = None, random_state: Any = 0) -> tuple[Self, Self]:
+    def split(
+        self, test_size: float | int | None = None, random_state: Any = 0
+    ) -> tuple[Self, Self]:
         """Return training and test data.
 
         Without a `test_size`, that is the file's own split, or else a tenth for testing. Splits
@@ -59,7 +63,10 @@ class Dataset:
         if test_size is None and self.is_test is not None and 0 < self.is_test.mean() < 1:
             return self.subset(~self.is_test), self.subset(self.is_test)
         rows = np.arange(len(self.X))
-        options = {"test_size": 0.1 if test_size is None else test_size, "random_state": random_state}
+        options = {
+            "test_size": 0.1 if test_size is None else test_size,
+            "random_state": random_state,
+        }
         if self.groups is None:
             train, test = train_test_split(rows, stratify=self.labels, **options)
         else:

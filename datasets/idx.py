@@ -47,11 +47,13 @@ def load_idx_folder(folder: Path) -> Dataset:
                 raise ValueError(f"{folder} holds two sets: {first.name} and {path.name}")
     if not found:
         raise ValueError(f"{folder} holds no idx files, such as train-images-idx3-ubyte.gz")
-    parts = []
+    parts: list[tuple[np.ndarray, ...]] = []
     for is_test in sorted({is_test for is_test, _ in found}):
         images, labels = found.get((is_test, "images")), found.get((is_test, "labels"))
         if not (images and labels):
-            raise ValueError(f"{images or labels} has no {'labels' if images else 'images'} beside it")
+            raise ValueError(
+                f"{images or labels} has no {'labels' if images else 'images'} beside it"
+            )
         X, y = read_idx(images), read_idx(labels)
         if y.shape != X.shape[:1] or (parts and X.shape[1:] != parts[0][0].shape[1:]):
             raise ValueError(f"{images} (shape {X.shape}) does not fit the files beside it")

@@ -17,7 +17,10 @@ type Labelled = tuple[np.ndarray, np.ndarray]
 
 
 def bernoulli(
-    p: Sequence[float] = (0.1, 0.2), samples: int = 2000, length: int = 1024, random_state: Any = None
+    p: Sequence[float] = (0.1, 0.2),
+    samples: int = 2000,
+    length: int = 1024,
+    random_state: Any = None,
 ) -> Labelled:
     """Return sequences of independent bits that are 1 with a probability `p` for each class.
 
@@ -47,7 +50,7 @@ def markov(
     length: int = 1024,
     random_state: Any = None,
 ) -> Labelled:
-    """Return two-state Markov chains, with ``(p01, p10)`` for each class, started in equilibrium."""
+    """Return two-state Markov chains in equilibrium, with ``(p01, p10)`` for each class."""
     table = _check_transitions(transitions)
     check_scalar(length, "length", Integral, min_val=1)
     check_scalar(samples, "samples", Integral, min_val=len(table), max_val=MAX_BITS // length)
@@ -68,7 +71,9 @@ def bayes_ceiling(transitions: ArrayLike, length: int = 1024, samples: int = 200
     counts = [X[:, 0] == 0, X[:, 0] == 1, *(np.sum(pairs == pair, axis=1) for pair in range(4))]
     rise, fall = table.T
     chances = [fall / (rise + fall), rise / (rise + fall), 1 - rise, rise, fall, 1 - fall]
-    likelihood = np.sum([xlogy(n[:, None], p) for n, p in zip(counts, chances, strict=True)], axis=0)
+    likelihood = np.sum(
+        [xlogy(n[:, None], p) for n, p in zip(counts, chances, strict=True)], axis=0
+    )
     return float(np.mean(likelihood.argmax(axis=1) == y))
 
 
@@ -84,7 +89,9 @@ def poisson_transitions(rates: Any, dt: Quantity = 1 * ms) -> np.ndarray:
     """Write binned Poisson processes as Markov chains."""
     rates = Quantity(rates)
     if not (have_same_dimensions(rates, Hz) and have_same_dimensions(dt, second)):
-        raise ValueError(f"rates and dt need units, such as (20, 60)*Hz and 1*ms; got {rates}, {dt}")
+        raise ValueError(
+            f"rates and dt need units, such as (20, 60)*Hz and 1*ms; got {rates}, {dt}"
+        )
     if rates.size < 2 or not (np.all(rates >= 0 * Hz) and dt > 0 * ms):
         raise ValueError(f"need two or more rates, none negative, and dt > 0; got {rates}, {dt}")
     return bernoulli_transitions(-np.expm1(-np.asarray(rates * dt)))

@@ -29,7 +29,9 @@ def patterns(
     for name, value in (("channels", channels), ("steps", steps)):
         check_scalar(value, name, Integral, min_val=1)
     check_scalar(classes, "classes", Integral, min_val=2)
-    check_scalar(samples, "samples", Integral, min_val=classes, max_val=MAX_BITS // channels // steps)
+    check_scalar(
+        samples, "samples", Integral, min_val=classes, max_val=MAX_BITS // channels // steps
+    )
     check_scalar(spikes, "spikes", Integral, min_val=1, max_val=steps)
     check_scalar(jitter, "jitter", Real, min_val=0)
     check_scalar(scattered, "scattered", Real, min_val=0, max_val=1)
@@ -40,7 +42,9 @@ def patterns(
     def draw(part: slice) -> np.ndarray:
         times = templates[y[part]]
         times = np.clip(np.rint(rng.normal(times, jitter)).astype(int), 0, steps - 1)
-        times = np.where(rng.random(times.shape) < scattered, rng.integers(steps, size=times.shape), times)
+        times = np.where(
+            rng.random(times.shape) < scattered, rng.integers(steps, size=times.shape), times
+        )
         raster = np.zeros((len(times), steps, channels), bool)
         sample, channel = np.indices(times.shape[:2])
         for time in np.moveaxis(times, 2, 0):

@@ -33,6 +33,7 @@ class SpikeTrains:
     packed: np.ndarray
     """Bytes of shape (samples, ceil(steps * channels / 8)), time-major, lowest bit first."""
     shape: tuple[int, ...]
+    dt: Quantity
 
     def __init__(self, spikes: ArrayLike, dt: Quantity = 1 * ms) -> None:
         array = np.asarray(spikes)

@@ -7,7 +7,7 @@ from spikewright.learning import Backprop, LocalRule, Plasticity, Side
 from spikewright.models import Neuron
 from spikewright.simulations import SpikingClassifier
 
-# The adaptive exponential neuron (Brette and Gerstner 2005), made small and quick for short samples.
+# The adaptive exponential neuron (Brette and Gerstner 2005), made quick for short samples.
 # The exponential is capped at the threshold, where the neuron resets anyway.
 adex = Neuron(
     """
@@ -40,7 +40,7 @@ adex = Neuron(
 
 
 class TripletSTDP(LocalRule):
-    """The minimal triplet rule of Pfister and Gerstner (2006): it takes two spikes to potentiate."""
+    """The minimal triplet rule of Pfister and Gerstner (2006): potentiation takes two spikes."""
 
     def __init__(self, a_plus=1e-4, a_minus=1e-4, tau=4 * ms, tau_slow=12 * ms):
         self.a_plus, self.a_minus, self.tau, self.tau_slow = a_plus, a_minus, tau, tau_slow

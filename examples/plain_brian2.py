@@ -12,7 +12,9 @@ b2.defaultclock.dt = 1 * ms
 b2.seed(0)
 
 inputs = b2.PoissonGroup(200, 50 * Hz)
-cells = b2.NeuronGroup(100, "dv/dt = -v/(10*ms) : 1", threshold="v > 1", reset="v = 0", method="exact")
+cells = b2.NeuronGroup(
+    100, "dv/dt = -v/(10*ms) : 1", threshold="v > 1", reset="v = 0", method="exact"
+)
 synapses = b2.Synapses(inputs, cells, "w : 1", on_pre="v += w")
 synapses.connect()
 synapses.w = "0.02*rand()"

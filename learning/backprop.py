@@ -65,7 +65,9 @@ class Backprop(Rule):
         check_count(self, "batch_size")
         check_count(self, "patience")
         rng, labels, epochs = trainer.rng, trainer.labels, trainer.epochs
-        held_out, rest = np.split(rng.permutation(len(labels)), [int(self.validation * len(labels))])
+        held_out, rest = np.split(
+            rng.permutation(len(labels)), [int(self.validation * len(labels))]
+        )
         steps, seed = trainer.spikes(rest[:1]).steps, int(rng.integers(2**31))
         descent = Descent(trainer.network, steps, self.goal, self.learn_neurons, seed)
         best, best_loss, best_epoch = descent.free, math.inf, 0
@@ -81,7 +83,9 @@ class Backprop(Rule):
             self._check_finite(float(losses[-1]), trainer, epoch)
             report = {"loss": np.mean(losses)}
             if held_out.size:
-                scores = [descent.assess(trainer.spikes(b), labels[b]) for b in self._batches(held_out)]
+                scores = [
+                    descent.assess(trainer.spikes(b), labels[b]) for b in self._batches(held_out)
+                ]
                 loss, accuracy = np.concatenate(scores, axis=1)[:, : held_out.size].mean(axis=1)
                 report |= {"validation_loss": loss, "validation_accuracy": accuracy}
             for name, value in report.items():
@@ -102,5 +106,5 @@ class Backprop(Rule):
             models = " and ".join(sorted({layer.neuron.name for layer in trainer.network.layers}))
             raise DivergenceError(
                 f"Backprop's loss or its gradient diverged in epoch {epoch + 1}, with {models} "
-                f"neurons. Lower Backprop.rate (now {self.rate:g}), or check the neuron's parameters"
+                f"neurons. Lower Backprop.rate (now {self.rate:g}), or check their parameters"
             )

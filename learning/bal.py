@@ -71,7 +71,10 @@ class BAL(Rule):
         check_count(self, "rounds")
         check_choice("BAL.strategy", self.strategy, ("active", "random"))
         order = trainer.rng.permutation(len(trainer.labels))
-        budget, classes = int(self.budget * len(order) + 1e-9), trainer.network.layers[-1].populations
+        budget, classes = (
+            int(self.budget * len(order) + 1e-9),
+            trainer.network.layers[-1].populations,
+        )
         if budget < classes:
             raise ValueError(f"BAL.budget allows {budget} labels, too few for {classes} classes")
         sizes = np.unique(np.ceil(np.linspace(0, budget, self.rounds + 1)[1:]).astype(int))
@@ -96,6 +99,8 @@ class BAL(Rule):
         distance, _ = KDTree(known[:: -(-len(known) // _REFERENCES)]).query(unknown)
         merit = self.novelty * rankdata(distance)
         if len(np.unique(labels)) > 1:
-            odds = np.sort(LogisticRegression(max_iter=1000).fit(known, labels).predict_proba(unknown))
+            odds = np.sort(
+                LogisticRegression(max_iter=1000).fit(known, labels).predict_proba(unknown)
+            )
             merit += (1 - self.novelty) * rankdata(odds[:, -2] - odds[:, -1])
         return np.argsort(-merit, kind="stable")

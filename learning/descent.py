@@ -26,18 +26,20 @@ _BOUND = 2.0
 class Descent:
     """Adam on the plastic weights, and on the thresholds and parameters of their targets."""
 
-    def __init__(self, network: Network, steps: int, goal: float, learn_neurons: bool, seed: int) -> None:
+    def __init__(
+        self, network: Network, steps: int, goal: float, learn_neurons: bool, seed: int
+    ) -> None:
         self._network, self._graph = network, Graph.derive(network, steps)
         last = network.layers[-1]
         members = np.eye(last.populations)[last.population]
-        self._fixed = {
+        self._fixed: dict[str, Any] = {
             "numbers": numbers_of(network),
             "pooling": jnp.asarray(members / members.sum(axis=0) / (goal * steps)),
             "key": jax.random.key(seed),
         }
         plastic = {n: each for n, each in enumerate(network.projections) if each.plastic}
         trained = [network.layer(each.target) for each in plastic.values()] if learn_neurons else []
-        self.free = {
+        self.free: dict[str, Any] = {
             "weights": {n: jnp.asarray(each.weights, float) for n, each in plastic.items()},
             "layers": {
                 layer.name: {"threshold_shift": jnp.zeros(layer.size)}
@@ -46,8 +48,13 @@ class Descent:
             },
         }
         self._fixed["scales"] = {
-            "weights": {n: jnp.sqrt(jnp.mean(w**2)) + 1e-3 for n, w in self.free["weights"].items()},
-            "layers": jax.tree.map(lambda x: jnp.asarray(_THRESHOLD_RATE if x.ndim else 1.0, float), self.free["layers"]),
+            "weights": {
+                n: jnp.sqrt(jnp.mean(w**2)) + 1e-3 for n, w in self.free["weights"].items()
+            },
+            "layers": jax.tree.map(
+                lambda x: jnp.asarray(_THRESHOLD_RATE if x.ndim else 1.0, float),
+                self.free["layers"],
+            ),
         }
         self._moments, self._updates = _ADAM.init(self.free), 0
 
@@ -55,7 +62,14 @@ class Descent:
         """Learn from one batch, and return its loss without waiting for it."""
         self._updates += 1
         self.free, self._moments, loss = _step(
-            self._graph, self.free, self._moments, self._fixed, spikes.packed, labels, rate, self._updates
+            self._graph,
+            self.free,
+            self._moments,
+            self._fixed,
+            spikes.packed,
+            labels,
+            rate,
+            self._updates,
         )
         return loss
 
@@ -92,7 +106,9 @@ def _combine(free: dict[str, Any], numbers: Numbers) -> Numbers:
                 layers[name][parameter] = (1 + start) * jnp.exp(change) - 1
             else:
                 bounded = _BOUND * jnp.tanh(change / _BOUND)
-                layers[name][parameter] = jnp.where(start == 0, 0.1 * bounded, start * jnp.exp(bounded))
+                layers[name][parameter] = jnp.where(
+                    start == 0, 0.1 * bounded, start * jnp.exp(bounded)
+                )
     projections = [
         own | {"weights": free["weights"].get(number, own["weights"])}
         for number, own in enumerate(numbers["projections"])
@@ -117,9 +133,22 @@ _assess = jax.jit(_losses, static_argnums=0)
 
 @functools.partial(jax.jit, static_argnums=0, compiler_options={"xla_cpu_prefer_vector_width": 512})
 def _step(
-    graph: Graph, free: dict, moments: Any, fixed: dict, packed: jax.Array, labels: jax.Array, rate: Any, update: Any
+    graph: Graph,
+    free: dict,
+    moments: Any,
+    fixed: dict,
+    packed: jax.Array,
+    labels: jax.Array,
+    rate: Any,
+    update: Any,
 ) -> tuple[dict, Any, jax.Array]:
-    loss, gradient = jax.value_and_grad(lambda f: _losses(graph, f, fixed, packed, labels, update)[0].mean())(free)
+    loss, gradient = jax.value_and_grad(
+        lambda f: _losses(graph, f, fixed, packed, labels, update)[0].mean()
+    )(free)
     direction, moments = _ADAM.update(gradient, moments)
     loss = jnp.where(jnp.isfinite(optax.tree.norm(gradient)), loss, jnp.nan)
-    return jax.tree.map(lambda x, d, s: x - rate * s * d, free, direction, fixed["scales"]), moments, loss
+    return (
+        jax.tree.map(lambda x, d, s: x - rate * s * d, free, direction, fixed["scales"]),
+        moments,
+        loss,
+    )

@@ -52,7 +52,10 @@ class _Link:
             assert isinstance(self.window, Pooling)
             size = self.window.size
             cropped = images[:, : target[0] * size, : target[1] * size]
-            maps = cropped.reshape(-1, target[0], size, target[1], size, target[2]).sum((2, 4)) * weights
+            maps = (
+                cropped.reshape(-1, target[0], size, target[1], size, target[2]).sum((2, 4))
+                * weights
+            )
         return maps.reshape(len(spikes), -1)
 
     def deliver(self, spikes: jax.Array, numbers: Numbers, key: jax.Array) -> jax.Array:
@@ -91,13 +94,19 @@ class Graph:
             window = each.connectivity if each.connectivity.shared else None
             shapes = network.shape(each.source), network.shape(each.target)
             ends, noisy = (each.source, each.target), each.synapse is not None
-            links.append(_Link(number, *ends, each.connectivity.kind, window, shapes, each.delay, noisy))
-        layers = tuple((each.name, each.size, NeuronStep.derive(each.neuron)) for each in network.layers)
+            links.append(
+                _Link(number, *ends, each.connectivity.kind, window, shapes, each.delay, noisy)
+            )
+        layers = tuple(
+            (each.name, each.size, NeuronStep.derive(each.neuron)) for each in network.layers
+        )
         return cls(layers, tuple(links), steps, prod(network.input_shape), steps + network.latency)
 
     def simulate(self, numbers: Numbers, packed: jax.Array, key: jax.Array) -> dict[str, jax.Array]:
         """Return each layer's spikes, (steps, samples, neurons), for bit-packed samples."""
-        bits = jnp.unpackbits(packed, axis=1, count=self.input_steps * self.channels, bitorder="little")
+        bits = jnp.unpackbits(
+            packed, axis=1, count=self.input_steps * self.channels, bitorder="little"
+        )
         stimulus = bits.reshape(len(packed), self.input_steps, self.channels).swapaxes(0, 1)
         silence = [(0, self.steps - self.input_steps), (0, 0), (0, 0)]
         spikes = {STIMULUS: jnp.pad(stimulus, silence).astype(float)}
@@ -106,7 +115,13 @@ class Graph:
         return spikes
 
     def _run_layer(
-        self, name: str, size: int, neuron: NeuronStep, spikes: dict[str, jax.Array], numbers: Numbers, key: jax.Array
+        self,
+        name: str,
+        size: int,
+        neuron: NeuronStep,
+        spikes: dict[str, jax.Array],
+        numbers: Numbers,
+        key: jax.Array,
     ) -> jax.Array:
         shape = (spikes[STIMULUS].shape[1], size)
         incoming = [link for link in self.links if link.target == name]
@@ -117,7 +132,12 @@ class Graph:
                 rows = sent.reshape(-1, sent.shape[2])
                 arrived = link.deliver(rows, numbers, jax.random.fold_in(key, link.number))
                 drive += jnp.pad(arrived.reshape(-1, *shape), [(1 + link.delay, 0), (0, 0), (0, 0)])
-        constants = {**numbers["layers"][name], "dt": numbers["dt"], "i": jnp.arange(size), "N": size}
+        constants = {
+            **numbers["layers"][name],
+            "dt": numbers["dt"],
+            "i": jnp.arange(size),
+            "N": size,
+        }
 
         def advance(carried: tuple[State, jax.Array], now: tuple[jax.Array, jax.Array]) -> tuple:
             (state, last), (step, arriving) = carried, now
@@ -130,7 +150,9 @@ class Graph:
 
         start = (neuron.start(constants, shape), jnp.zeros(shape))
         # Recomputing a step is quicker than storing and fetching all its intermediate values.
-        return jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), start, (jnp.arange(self.steps), drive))[1]
+        return jax.lax.scan(
+            jax.checkpoint(advance, prevent_cse=False), start, (jnp.arange(self.steps), drive)
+        )[1]
 
 
 def numbers_of(network: Network) -> Numbers:
@@ -142,7 +164,9 @@ def numbers_of(network: Network) -> Numbers:
         for layer in network.layers
     }
     projections = [_projection_numbers(each, network) for each in network.projections]
-    return jax.tree.map(jnp.asarray, {"layers": layers, "projections": projections, "dt": float(network.dt)})
+    return jax.tree.map(
+        jnp.asarray, {"layers": layers, "projections": projections, "dt": float(network.dt)}
+    )
 
 
 def _projection_numbers(projection: Projection, network: Network) -> dict[str, Any]:

@@ -28,7 +28,7 @@ _SHARPNESS = 3.0
 
 @jax.custom_jvp
 def _surrogate(value: jax.Array, distance: jax.Array) -> jax.Array:
-    """Return `value`, with the derivative of a fast sigmoid of `distance` (Zenke and Ganguli 2018)."""
+    """Return `value`, with a fast sigmoid's derivative by `distance` (Zenke and Ganguli 2018)."""
     return value
 
 
@@ -39,7 +39,9 @@ def _surrogate_jvp(primals: tuple, tangents: tuple) -> tuple:
 
 
 def _compare(test: Callable, sign: int, left: Any, right: Any, scale: Any = 1.0) -> jax.Array:
-    return _surrogate(jnp.asarray(test(left, right), float), jnp.asarray(sign * (left - right) / scale, float))
+    return _surrogate(
+        jnp.asarray(test(left, right), float), jnp.asarray(sign * (left - right) / scale, float)
+    )
 
 
 _COMPARISONS = {
@@ -64,7 +66,10 @@ _OPERATORS: dict[type, Callable] = {
     ast.And: operator.mul,
     ast.Or: jnp.maximum,
 }
-_SAME_IN_JAX = "abs arccos arcsin arctan ceil clip cos cosh exp expm1 floor log log10 log1p sign sin sinh sqrt tan tanh"
+_SAME_IN_JAX = """
+    abs arccos arcsin arctan ceil clip cos cosh exp expm1 floor log log10 log1p sign sin sinh sqrt
+    tan tanh
+    """
 _FUNCTIONS: dict[str, Callable] = {
     **{name: getattr(jnp, name) for name in _SAME_IN_JAX.split()},
     "int": lambda x: x + jax.lax.stop_gradient(jnp.trunc(x) - x),
@@ -102,8 +107,13 @@ class NeuronStep:
         return cls(
             _integrate(neuron.equations, neuron.method, tuple(neuron.constants)),
             strip_comments(neuron.reset),
-            tuple((n, str(e.expr)) for n, e in sorted(equations.items()) if e.type == SUBEXPRESSION),
-            tuple((n, value if isinstance(value, str) else f"sample_initial_{n}") for n, value in start),
+            tuple(
+                (n, str(e.expr)) for n, e in sorted(equations.items()) if e.type == SUBEXPRESSION
+            ),
+            tuple(
+                (n, value if isinstance(value, str) else f"sample_initial_{n}")
+                for n, value in start
+            ),
             tuple(sorted(n for n, e in equations.items() if refractory and e.flags)),
             neuron.input,
             crossing[:3],
@@ -114,7 +124,9 @@ class NeuronStep:
     def constants(neuron: Neuron) -> dict[str, float]:
         """Return the model's numbers in SI units."""
         assert neuron.crossing
-        initial = {f"sample_initial_{n}": v for n, v in neuron.start.items() if not isinstance(v, str)}
+        initial = {
+            f"sample_initial_{n}": v for n, v in neuron.start.items() if not isinstance(v, str)
+        }
         ours = {"sample_scale": neuron.crossing.scale, "refractory_time": neuron.refractory or 0}
         return {name: float(value) for name, value in (neuron.constants | initial | ours).items()}
 
@@ -122,10 +134,14 @@ class NeuronStep:
         """Return the state at the start of a sample."""
         state = {name: jnp.zeros(shape) for name, _ in self.initial}
         for name, expression in self.initial:
-            state[name] = jnp.zeros(shape) + self._value(expression, {**constants, **state, "t": 0.0})
+            state[name] = jnp.zeros(shape) + self._value(
+                expression, {**constants, **state, "t": 0.0}
+            )
         return state | ({"sample_since": jnp.full(shape, 1e9)} if self.refractory else {})
 
-    def step(self, state: State, drive: jax.Array, constants: Mapping[str, Any]) -> tuple[State, jax.Array]:
+    def step(
+        self, state: State, drive: jax.Array, constants: Mapping[str, Any]
+    ) -> tuple[State, jax.Array]:
         """Deliver `drive`, integrate, test the threshold and reset, as the schedule does."""
         state, free = dict(state), jnp.asarray(True)
         if self.refractory:
@@ -136,7 +152,9 @@ class NeuronStep:
             free = state["sample_since"] >= rest
         state[self.input] += drive
         updated = self._run(self.update, state, constants)
-        state = {n: jnp.where(free, v, state[n]) if n in self.clamped else v for n, v in updated.items()}
+        state = {
+            n: jnp.where(free, v, state[n]) if n in self.clamped else v for n, v in updated.items()
+        }
         variable, test, bound = self.crossing
         scope, scale = {**constants, **state}, constants["sample_scale"]
         threshold = self._value(bound, scope) + scale * constants["threshold_shift"]

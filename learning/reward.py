@@ -62,7 +62,10 @@ class RewardSTDP(TaughtRule):
         length = paired * math.sqrt(context.sources * (spikes + spikes**2))
         return Plasticity(
             parameters={
-                "rate": self.rate * (context.populations - 1) * annealing(context.progress) / length,
+                "rate": self.rate
+                * (context.populations - 1)
+                * annealing(context.progress)
+                / length,
                 "goal": self.goal * context.steps,
                 "tau": tau,
                 "memory": memory,
@@ -71,7 +74,9 @@ class RewardSTDP(TaughtRule):
                 "baseline": self.baseline,
             },
             pre=Side("dx/dt = -x/tau : 1", on_spike="x += 1"),
-            post=Side("dy/dt = -y/tau : 1\ncount : 1\nreward : 1", on_spike="y += depression; count += 1"),
+            post=Side(
+                "dy/dt = -y/tau : 1\ncount : 1\nreward : 1", on_spike="y += depression; count += 1"
+            ),
             synapse="eligibility : 1",
             # Each contribution is stored as what will be left of it when the sample ends.
             on_pre="eligibility += (baseline - y_post)*exp((t - duration)/memory)",

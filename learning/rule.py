@@ -14,6 +14,7 @@ from spikewright.encoders import SpikeTrains
 from spikewright.models import Network, Neuron, Projection
 
 TAUGHT_RATE = 0.15
+"""The spikes a step at which a taught population answers its class, after calibration."""
 
 
 class DivergenceError(ArithmeticError):
@@ -101,7 +102,6 @@ class Context:
 class Trainer(Protocol):
     """The simulator and the training data, as a rule sees them."""
 
-    network: Network
     labels: np.ndarray
     """Each sample's class, counted from 0."""
     epochs: int
@@ -109,12 +109,18 @@ class Trainer(Protocol):
     history: dict[str, list[Any]]
     """Whatever the rule wants to report; it becomes the classifier's ``history_``."""
     labelled: np.ndarray | None
-    """A rule that uses only some labels lists those samples here; the readout then does the same."""
+    """A rule that uses only some labels lists those samples here, and the readout keeps to them."""
+
+    @property
+    def network(self) -> Network:
+        """The network to train."""
 
     def spikes(self, samples: np.ndarray) -> SpikeTrains:
         """Return the encoded samples."""
 
-    def present(self, rule: "LocalRule", samples: np.ndarray, progress: tuple[float, float]) -> None:
+    def present(
+        self, rule: "LocalRule", samples: np.ndarray, progress: tuple[float, float]
+    ) -> None:
         """Simulate the samples in turn with plasticity on, from and to a fraction of training."""
 
     def respond(self, samples: np.ndarray) -> np.ndarray:
@@ -124,7 +130,7 @@ class Trainer(Protocol):
         """Describe a projection and the activity on both its sides."""
 
     def calibrate(self) -> None:
-        """Set the gains anew."""
+        """Set the gains anew; or, when a fitted model goes on learning, back to its own."""
 
     def report(self, progress: float) -> None:
         """Tell the user what fraction of the training is done."""
@@ -145,7 +151,7 @@ class Rule(BaseEstimator):
 
     @property
     def trains(self) -> Literal["all", "last"]:
-        """Which of an architecture's trainable projections are plastic: a teacher reaches the last."""
+        """Which of an architecture's trainable projections are plastic under this rule."""
         return "last" if self.supervised else "all"
 
     def prepare(self, trainer: Trainer) -> None:
@@ -167,9 +173,13 @@ class LocalRule(Rule):
         with teaching(trainer) if self.supervised else nullcontext():
             for epoch in range(trainer.epochs):
                 order = trainer.rng.permutation(len(trainer.labels))
-                self.train_epoch(trainer, order, (epoch / trainer.epochs, (epoch + 1) / trainer.epochs))
+                self.train_epoch(
+                    trainer, order, (epoch / trainer.epochs, (epoch + 1) / trainer.epochs)
+                )
 
-    def train_epoch(self, trainer: Trainer, order: np.ndarray, progress: tuple[float, float]) -> None:
+    def train_epoch(
+        self, trainer: Trainer, order: np.ndarray, progress: tuple[float, float]
+    ) -> None:
         """Present the samples once. Without a teacher, nothing else keeps the rates in range."""
         trainer.present(self, order, progress)
         if not self.supervised:
@@ -189,11 +199,13 @@ def teaching(trainer: Trainer) -> Iterator[None]:
     """Hold the gains still while a teacher trains, then calibrate them for prediction.
 
     Taught neurons end up just above or below their thresholds. A readout does better on a graded
-    response, so afterwards the layer is set to fire as if one population had the goal rate.
+    response, so afterwards the layer is set to fire as if one population had `TAUGHT_RATE`.
     """
     taught = plastic_projections(trainer)
     for projection in taught:
-        projection.gain = float(projection.state.setdefault("taught_gain", np.array(projection.gain)))
+        projection.gain = float(
+            projection.state.setdefault("taught_gain", np.array(projection.gain))
+        )
     yield
     for projection in taught:
         if projection.rate == "auto":

@@ -67,7 +67,9 @@ class STDP(LocalRule):
                 length=np.array(np.sqrt(np.square(weights).sum(dtype=float) / neurons)),
             )
             if weights.ndim == 4:
-                projection.state.update(mean=np.array(weights.mean()), spread=np.array(weights.std()))
+                projection.state.update(
+                    mean=np.array(weights.mean()), spread=np.array(weights.std())
+                )
 
     def define(self, context: Context) -> Plasticity:
         for name in ("rate", "depression", "homeostasis"):
@@ -103,7 +105,9 @@ class STDP(LocalRule):
             sample_end=tuple(stages),
         )
 
-    def train_epoch(self, trainer: Trainer, order: np.ndarray, progress: tuple[float, float]) -> None:
+    def train_epoch(
+        self, trainer: Trainer, order: np.ndarray, progress: tuple[float, float]
+    ) -> None:
         kernels = [each for each in plastic_projections(trainer) if "spread" in each.state]
         if not (self.normalize and kernels):
             return super().train_epoch(trainer, order, progress)

@@ -40,7 +40,10 @@ class Tempotron(TaughtRule):
         length = math.sqrt(context.sources * (mean**2 + context.source_rate * kernel @ kernel))
         return Plasticity(
             parameters={
-                "rate": self.rate * (context.populations - 1) * annealing(context.progress) / length,
+                "rate": self.rate
+                * (context.populations - 1)
+                * annealing(context.progress)
+                / length,
                 "margin": self.margin,
                 "slow": slow,
                 "fast": fast,

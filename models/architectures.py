@@ -48,7 +48,11 @@ class Brief:
 def layer_sizes(size: Any) -> tuple[int, ...]:
     """Read a classifier's `size`: one number for a hidden and an output layer, or one for each."""
     sizes = (size, size) if isinstance(size, Integral) else size
-    if not (isinstance(sizes, Sequence) and sizes and all(isinstance(n, Integral) and n > 0 for n in sizes)):
+    if not (
+        isinstance(sizes, Sequence)
+        and sizes
+        and all(isinstance(n, Integral) and int(n) > 0 for n in sizes)
+    ):
         raise ValueError(f"size must be a positive whole number, or a tuple of them; got {size!r}")
     return tuple(int(n) for n in sizes)
 
@@ -78,7 +82,9 @@ class Feedforward(Architecture):
         The weight with which each output neuron inhibits all others.
     """
 
-    def __init__(self, field: int | None = None, mean: float | None = None, inhibition: float = 0.0) -> None:
+    def __init__(
+        self, field: int | None = None, mean: float | None = None, inhibition: float = 0.0
+    ) -> None:
         self.field = field
         self.mean = mean
         self.inhibition = inhibition
@@ -90,7 +96,9 @@ class Feedforward(Architecture):
             check_number(self, "mean")
         hidden = [f"hidden{n + 1}" for n in range(len(brief.sizes) - 1)]
         names = ["hidden"] if len(hidden) == 1 else hidden
-        network = _start(brief, dict(zip([*names, "output"], [(n,) for n in brief.sizes], strict=True)))
+        network = _start(
+            brief, dict(zip([*names, "output"], [(n,) for n in brief.sizes], strict=True))
+        )
         for source, target in pairwise(network.layers):
             last = target.name == "output"
             if last and brief.supervised:
@@ -142,7 +150,9 @@ class Convolutional(Architecture):
         The weight with which the channels at one place inhibit each other.
     """
 
-    def __init__(self, channels: int = 32, kernel: int = 5, pool: int = 3, inhibition: float = 0.0) -> None:
+    def __init__(
+        self, channels: int = 32, kernel: int = 5, pool: int = 3, inhibition: float = 0.0
+    ) -> None:
         self.channels = channels
         self.kernel = kernel
         self.pool = pool
@@ -157,7 +167,7 @@ class Convolutional(Architecture):
         convolution, pooling = Convolution(int(self.kernel)), Pooling(int(self.pool))
         maps = convolution.output_shape(image, self.channels)
         network = _start(brief, {"hidden": maps, "output": pooling.output_shape(maps)})
-        first, hidden, output = network.layers
+        first, hidden, _ = network.layers
         first.shape = image
         kernels = initial_weights.kernels(convolution.weight_shape(image, maps), brief.rng)
         _join(network, brief, first, hidden, convolution, kernels, last=False)
@@ -204,13 +214,18 @@ def _start(brief: Brief, shapes: dict[str, Shape]) -> Network:
     shapes = {"input": brief.input_shape, **shapes}
     for source, target in pairwise(shapes.values()):
         if len(target) == 1 and prod(source) * prod(target) > MAX_WEIGHTS:
-            raise ValueError(f"layers of {prod(source):,} and {prod(target):,} neurons need more than {MAX_WEIGHTS:,} weights")
+            raise ValueError(
+                f"layers of {prod(source):,} and {prod(target):,} neurons need more than "
+                f"{MAX_WEIGHTS:,} weights"
+            )
     neurons = neuron_for_each(brief.neuron, list(shapes))
     layers = [Layer(*each, neuron) for each, neuron in zip(shapes.items(), neurons, strict=True)]
     untaught = max(1, min(UNTAUGHT_POPULATIONS, layers[-1].size // 4))
     layers[-1].populations = brief.classes if brief.supervised else untaught
     ones = np.ones(layers[0].size, np.float32)
-    relay = Projection(STIMULUS, "input", OneToOne(), ones, _RELAY_GAIN, rate=brief.rate and "source")  # type: ignore[arg-type]
+    relay = Projection(
+        STIMULUS, "input", OneToOne(), ones, _RELAY_GAIN, rate="source" if brief.rate else None
+    )
     return Network(brief.input_shape, layers, [relay], brief.dt)
 
 

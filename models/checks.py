@@ -12,7 +12,9 @@ from brian2 import Quantity, have_same_dimensions, second
 def check_time(owner: object, name: str, zero: bool = False) -> None:
     """Require a finite, positive time with a unit (or, with `zero`, one that is not negative)."""
     value = getattr(owner, name)
-    if not (isinstance(value, Quantity) and value.size == 1 and have_same_dimensions(value, second)):
+    if not (
+        isinstance(value, Quantity) and value.size == 1 and have_same_dimensions(value, second)
+    ):
         _refuse(owner, name, "a time with a Brian2 unit, such as 5*ms")
     if not (0 < float(value) < math.inf or (zero and float(value) == 0)):
         _refuse(owner, name, "a time that is not negative" if zero else "a positive time")
@@ -21,7 +23,7 @@ def check_time(owner: object, name: str, zero: bool = False) -> None:
 def check_number(
     owner: object, name: str, low: float = -math.inf, high: float = math.inf, above: bool = False
 ) -> None:
-    """Require a finite number without a unit in ``[low, high]``, or with `above`, ``(low, high]``."""
+    """Require a finite, plain number in ``[low, high]``, or with `above`, ``(low, high]``."""
     value = getattr(owner, name)
     if not (isinstance(value, Real) and math.isfinite(value)):
         _refuse(owner, name, "a finite number without a unit")

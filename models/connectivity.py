@@ -54,7 +54,7 @@ class OneToOne:
 
 @dataclass(frozen=True)
 class Convolution:
-    """Square kernels of shape (size, size, source channels, target channels), shared by all places."""
+    """Shared kernels, of shape (size, size, source channels, target channels)."""
 
     size: int
     stride: int = 1

@@ -10,12 +10,18 @@ _SIGNED_FIELD, _UNSIGNED_FIELD, _LINE_FIELD = 9, 5, 3
 
 
 def local_fields(
-    source: Shape, targets: int, rng: np.random.Generator, signed: bool, width: int | None = None, mean: float | None = None
+    source: Shape,
+    targets: int,
+    rng: np.random.Generator,
+    signed: bool,
+    width: int | None = None,
+    mean: float | None = None,
 ) -> np.ndarray:
     """Give each target a random receptive field, and return weights of shape (sources, targets).
 
     The fields cover the source in order, so neighbours see neighbouring inputs. Unsigned weights
-    lie in [0, 1], as unsupervised rules need. Signed ones are normal, with a spread of 1 about `mean`.
+    lie in [0, 1], as unsupervised rules need. Signed ones are normal, with a spread of 1
+    about `mean`.
     """
     if len(source) in (2, 3):
         inside = _squares(source, targets, width or (_SIGNED_FIELD if signed else _UNSIGNED_FIELD))

@@ -206,7 +206,9 @@ class Neuron(NeuronModel):
         code += [value for value in self.start.values() if isinstance(value, str)]
         used = self.parsed.identifiers | get_identifiers(strip_comments("\n".join(code)))
         temporary = set(re.findall(r"(\w+)\s*=", self.reset))
-        if unknown := sorted(used - defined - temporary - _BUILT_IN - self.parsed.stochastic_variables):
+        if unknown := sorted(
+            used - defined - temporary - _BUILT_IN - self.parsed.stochastic_variables
+        ):
             raise ValueError(f"{self.name} uses {unknown[0]!r}, which is not among its parameters")
 
 

@@ -106,7 +106,9 @@ def _add_hooks(owner: Any, hooks: list[Hook], clocks: dict[str, Any]) -> None:
         if hook.equations:
             equations = brian2.Equations(hook.equations)
             equations.check_units(owner, run_namespace={})
-            code = StateUpdateMethod.apply_stateupdater(equations, owner.variables, "exponential_euler")
+            code = StateUpdateMethod.apply_stateupdater(
+                equations, owner.variables, "exponential_euler"
+            )
         options: dict[str, Any] = {}
         if hook.event:
             space = f"_{hook.event}space"

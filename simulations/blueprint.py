@@ -65,8 +65,8 @@ class SynapsePlan:
     delay: int
     weight: str
     """The weight's name: ``w``, unless the neurons have a variable of that name."""
-    equations: list[str]
-    on_pre: str
+    equations: list[str] = field(default_factory=list)
+    on_pre: str = ""
     on_post: dict[str, str] = field(default_factory=dict)
     """Statements by the target's event."""
     hooks: list[Hook] = field(default_factory=list)

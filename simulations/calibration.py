@@ -36,7 +36,11 @@ def calibrate(simulator: Simulator, spikes: SpikeTrains, keys: np.ndarray) -> di
 
 
 def _calibrate_one(
-    projection: Projection, rates: dict[str, float], simulator: Simulator, spikes: SpikeTrains, keys: np.ndarray
+    projection: Projection,
+    rates: dict[str, float],
+    simulator: Simulator,
+    spikes: SpikeTrains,
+    keys: np.ndarray,
 ) -> dict[str, float]:
     start, seen = projection.gain, {projection.gain: rates}
     projection.gain = 0.0  # some neurons fire unprompted; the aim is on top of that

@@ -124,7 +124,11 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         return self._adopt(self._unfitted()._learn(X, y, None, self.epochs))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Train for one pass over more data. A first call that lacks a class needs `classes`."""
+        """Train for one pass over more data.
+
+        The first call calibrates the network and fits the encoder for good, so its samples should
+        be typical. If it lacks a class, it needs `classes`.
+        """
         if not hasattr(self, "classes_"):
             return self._adopt(self._unfitted()._learn(X, y, classes, 1))
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
@@ -142,7 +146,11 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[winners]
 
     def simulate(
-        self, X: Any, record: Sequence[str] = (), repeats: int = 1, layers: Sequence[str] | None = None
+        self,
+        X: Any,
+        record: Sequence[str] = (),
+        repeats: int = 1,
+        layers: Sequence[str] | None = None,
     ) -> Recording:
         """Return the spikes of each layer (or of `layers`), by name.
 
@@ -162,7 +170,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         return self.encoder_.transform(X)
 
     def to_brian(self, X: Any) -> BrianModel:
-        """Return the trained network, fed with `X`, as plain Brian2 objects on the active device."""
+        """Return the trained network, fed with `X`, as Brian2 objects on the active device."""
         spikes = self.encode(X)
         batch = self._runner().simulator.batch(spikes, content_keys(self.seed_, spikes))
         return build_brian(plan(self.network_, self.dtype), batch)
@@ -182,7 +190,9 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, other: Self) -> Self:
         """Take over a finished fit, so that a failed one leaves this model as it was."""
-        vars(self).update({name: value for name, value in vars(other).items() if name.endswith("_")})
+        self.__dict__.update(
+            {name: value for name, value in vars(other).items() if name.endswith("_")}
+        )
         return self
 
     def _runner(self) -> Runner:
@@ -201,6 +211,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             self.readout_ = make_readout(self.readout)
             self.seed_ = _seed(self.random_state)
             self.presentations_, self.fit_seconds_ = 0, 0.0
+            self.rates_: dict[str, float] = {}
             self.history_: dict[str, list[Any]] = {}
         spikes = self.encoder_.transform(X)
         if not isinstance(spikes, SpikeTrains):
@@ -211,7 +222,15 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             self.network_ = self._build(spikes, rng)
         with progress_bar("Training", self.verbose) as report:
             training = Training(
-                self._runner(), spikes, labels, epochs, rng, report, self.presentations_, self.history_
+                self._runner(),
+                spikes,
+                labels,
+                epochs,
+                rng,
+                report,
+                self.presentations_,
+                self.history_,
+                self.rates_,
             )
             if first:
                 training.calibrate()
@@ -220,7 +239,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
                     self.rule.prepare(training)
                 self.rule.train(training)
                 self.readout_.forget()
-        self.presentations_ = training.presentations + 1
+        self.presentations_, self.rates_ = training.presentations + 1, training.rates
         labelled = len(labels) if training.labelled is None else training.labelled
         self._fit_readout(spikes, labels, rng.permutation(labelled))
         self.fit_seconds_ += time.perf_counter() - started
@@ -231,13 +250,15 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.target_rate, Real):
             check_number(self, "target_rate", 0, 1, above=True)
         elif self.target_rate not in ("auto", None):
-            raise ValueError(f"target_rate must be a number, 'auto' or None; got {self.target_rate!r}")
+            raise ValueError(
+                f"target_rate must be a number, 'auto' or None; got {self.target_rate!r}"
+            )
         for name, kind, example in (
             ("rule", Rule, "STDP()"),
             ("encoder", BaseEstimator, "RateEncoder()"),
             ("architecture", Architecture | Network, "Feedforward()"),
         ):
-            if not isinstance(value := getattr(self, name), kind | None):  # type: ignore[operator]
+            if not isinstance(value := getattr(self, name), kind | None):
                 raise ValueError(f"{name} must be an object such as {example}; got {value!r}")
 
     def _number_labels(self, y: Any, classes: Any, samples: int) -> np.ndarray:
@@ -252,7 +273,9 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "classes_"):
             self.classes_ = np.unique(y if classes is None else classes)
             if len(self.classes_) < 2:
-                raise ValueError(f"y has one class only ({self.classes_[0]}); two or more are needed")
+                raise ValueError(
+                    f"y has one class only ({self.classes_[0]}); two or more are needed"
+                )
         if (unknown := np.setdiff1d(y, self.classes_)).size:
             raise ValueError(f"y has the class {unknown[0]}, not among {self.classes_.tolist()}")
         return np.searchsorted(self.classes_, y)
@@ -278,7 +301,9 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             network = (self.architecture or Feedforward()).build(brief)
         network.check()
         if self.rule is not None and not any(each.plastic for each in network.projections):
-            raise ValueError(f"the network has no projection that {type(self.rule).__name__} trains")
+            raise ValueError(
+                f"the network has no projection that {type(self.rule).__name__} trains"
+            )
         if network.layers[-1].neuron.threshold is None:
             raise ValueError("the output layer needs a threshold, since readouts take its spikes")
         return network
@@ -295,7 +320,9 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: Any) -> np.ndarray:
         spikes, readout = self.encode(X), self.readout_
         scores = np.empty((len(spikes), len(self.classes_)))
-        for part, features in self._runner().responses(spikes, readout.features, level=readout.needs_level):
+        for part, features in self._runner().responses(
+            spikes, readout.features, level=readout.needs_level
+        ):
             scores[part] = readout.decide(features)
         return scores
 

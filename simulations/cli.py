@@ -42,7 +42,9 @@ def train(
     epochs: Annotated[int | None, Option(help="Passes over the data (default 10).")] = None,
     encoder: str | None = _text("rate, window or spikes; by default chosen by the kind of data."),
     readout: str | None = _text("lzc (default), count, first-spike, peak, vote or ridge."),
-    architecture: str | None = _text("feedforward (default), competitive, convolutional, reservoir."),
+    architecture: str | None = _text(
+        "feedforward (default), competitive, convolutional, reservoir."
+    ),
     preset: str | None = _text("Start from named settings, such as mnist-backprop."),
     assignments: Annotated[
         list[str] | None, Option("--set", help="Any setting, such as neuron__tau=8ms. Repeatable.")
@@ -87,7 +89,9 @@ def predict(
     from spikewright.simulations import commands
 
     dataset = commands.read(data, classes, samples, seed)
-    report = commands.predict(model, data, dataset, part, seed, {"backend": backend, "n_jobs": jobs})
+    report = commands.predict(
+        model, data, dataset, part, seed, {"backend": backend, "n_jobs": jobs}
+    )
     if "accuracy" in report:
         rows = [("part", report["part"]), *_score_rows(report)]
     else:
@@ -97,7 +101,11 @@ def predict(
 
 @app.command()
 def lzc(
-    data: Data, classes: Classes = None, samples: Samples = 2000, seed: Seed = 42, as_json: AsJson = False
+    data: Data,
+    classes: Classes = None,
+    samples: Samples = 2000,
+    seed: Seed = 42,
+    as_json: AsJson = False,
 ) -> None:
     """Measure the normalised Lempel-Ziv complexity of the data themselves, by class."""
     from spikewright.simulations import commands
@@ -110,12 +118,17 @@ def lzc(
     _show(report, as_json, rows)
 
 
-_CONTROLS = {"input": "readout on the input", "count": "input spike count", "untrained": "untrained network"}
+_CONTROLS = {
+    "input": "readout on the input",
+    "count": "input spike count",
+    "untrained": "untrained network",
+}
 
 
 def _score_rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
     low, high = report["interval"]
-    accuracy = f"{report['accuracy']:.1%}  (95% interval {low:.1%} to {high:.1%}, {report['samples']} samples)"
+    accuracy = f"{report['accuracy']:.1%}  (95% interval {low:.1%} to {high:.1%}, "
+    accuracy += f"{report['samples']} samples)"
     fractions = {f"control: {_CONTROLS[name]}": value for name, value in report["controls"].items()}
     fractions["Bayes ceiling"] = report.get("ceiling")
     fractions |= {name: report[name] for name in ("sensitivity", "specificity")}

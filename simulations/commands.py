@@ -44,7 +44,9 @@ def train(
     model.fit(training.X, training.labels)
     if out:
         model.save(out)
-    result = model.evaluate(test.X, test.labels, (training.X, training.labels) if controls else None)
+    result = model.evaluate(
+        test.X, test.labels, (training.X, training.labels) if controls else None
+    )
     report = vars(result) | {"ceiling": data.ceiling, "model": out and str(out)}
     del report["predictions"]
     return report

@@ -54,7 +54,9 @@ def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] 
     )
 
 
-def _predict_and_count(model: "SpikingClassifier", spikes: SpikeTrains) -> tuple[np.ndarray, dict[str, float]]:
+def _predict_and_count(
+    model: "SpikingClassifier", spikes: SpikeTrains
+) -> tuple[np.ndarray, dict[str, float]]:
     runner, readout, network = model._runner(), model.readout_, model.network_
     layers = [layer for layer in network.layers if layer.neuron.threshold is not None]
 

@@ -43,7 +43,8 @@ class Plan:
     def keep(self, results: Values) -> None:
         """Write learned values back into the network description."""
         for key, (owner, name) in self.learned.items():
-            owner[name] = np.reshape(results.get(key, self.values[key]), np.shape(self.values[key]))
+            if key in results:  # a back end may drop a variable that no code uses
+                owner[name] = np.reshape(results[key], np.shape(self.values[key]))
 
 
 def plan(
@@ -94,8 +95,8 @@ class _Planner:
         refractory = neuron.refractory is not None and neuron.threshold is not None
         reset = self._localise(neuron.reset)
         group = GroupPlan(layer.name, layer.size, equations, neuron.method, None, reset, refractory)
-        for name, value in {"threshold_shift": np.zeros(layer.size), **layer.values}.items():
-            self.plan.values[layer.name, name] = value
+        for name, each in {"threshold_shift": np.zeros(layer.size), **layer.values}.items():
+            self.plan.values[layer.name, name] = each
             if name in neuron.constants:
                 equations.append(declaration(name, neuron.constants[name], "constant"))
         for name, value in neuron.constants.items():
@@ -151,8 +152,10 @@ class _Planner:
         settings = dataclasses.fields(connectivity)
         geometry = {f.name: getattr(connectivity, f.name) for f in settings if f.type is int}
         shapes = [tuple(map(int, self.network.shape(end))) for end in ends]
-        structure = Structure(connectivity.kind, *shapes, connectivity.shared, geometry)  # type: ignore[call-arg]
-        synapses = SynapsePlan(name, *ends, structure, int(projection.delay), weight, [], "")  # type: ignore[call-arg]
+        structure = Structure(
+            connectivity.kind, shapes[0], shapes[1], connectivity.shared, geometry
+        )
+        synapses = SynapsePlan(name, ends[0], ends[1], structure, int(projection.delay), weight)
         self.network.check_weights(projection, projection.weights)
         self.plan.values[name, weight] = projection.weights
         self._declare(synapses, "synapse_gain", projection.gain * target.neuron.unit_weight)
@@ -187,7 +190,9 @@ class _Planner:
             return self._localise(word_substitute(code, derivatives | names))
 
         def synaptic(code: str) -> str:
-            sided = {f"{old}_{side}": f"{new}_{side}" for old, new in names.items() for side in groups}
+            sided = {
+                f"{old}_{side}": f"{new}_{side}" for old, new in names.items() for side in groups
+            }
             shared = {name: f"{prefix}{name}_post" for name in rule.parameters}
             renamed = word_substitute(code, names | sided | shared | {"w": synapses.weight})
             return self._synaptic(renamed, projection)
@@ -209,7 +214,9 @@ class _Planner:
         if rule.event:
             event = f"{prefix}event"
             groups["post"].events[event] = neuronal(rule.event.condition)
-            groups["post"].hooks.append(Hook("resets", -1, neuronal(rule.event.neuron), event=event))
+            groups["post"].hooks.append(
+                Hook("resets", -1, neuronal(rule.event.neuron), event=event)
+            )
             synapses.on_post[event] = synaptic(rule.event.synapse)
         for order, (side, code) in enumerate(rule.sample_end):
             if side == "synapse":
@@ -223,7 +230,9 @@ class _Planner:
         if (layer.name, "sample_population") not in self.plan.values:
             group = self.groups[layer.name]
             group.equations += ["sample_population : integer (constant)", "target : 1"]
-            group.hooks.append(Hook("sample_start", 1, "target = int(sample_population == sample_label)"))
+            group.hooks.append(
+                Hook("sample_start", 1, "target = int(sample_population == sample_label)")
+            )
             self.plan.values[layer.name, "sample_population"] = layer.population
             self.plan.learned[layer.name, "threshold_shift"] = (layer.values, "threshold_shift")
 

@@ -8,13 +8,18 @@ from sklearn.base import clone
 from spikewright.analysis import RidgeReadout
 from spikewright.encoders import RateEncoder
 from spikewright.learning import SDSP, STDP, Backprop, RewardSTDP, Tempotron
-from spikewright.models import LIF, Competitive, Convolutional, Feedforward, Perceptron, Reservoir
+from spikewright.models import LIF, Competitive, Feedforward, Perceptron, Reservoir
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
 
 PRESETS: dict[str, dict[str, Any]] = {
     "mnist-backprop": {"rule": Backprop(), "size": (512, 100), "readout": "count"},
-    "mnist-tempotron": {"rule": Tempotron(0.06), "size": (2000, 10), "epochs": 4, "readout": "peak"},
+    "mnist-tempotron": {
+        "rule": Tempotron(0.06),
+        "size": (2000, 10),
+        "epochs": 4,
+        "readout": "peak",
+    },
     "mnist-reward": {"rule": RewardSTDP(), "size": (1500, 50), "epochs": 3},
     "mnist-sdsp": {
         "rule": SDSP(tau=12 * ms, goal=0.02, chance=0.2, onset=0.6, strength=0.3, margin=0),
@@ -34,12 +39,17 @@ PRESETS: dict[str, dict[str, Any]] = {
         "readout": "vote",
     },
     "patterns-sdsp": {"rule": SDSP(), "architecture": Feedforward(16, mean=0), "size": (1024, 100)},
-    "patterns-reservoir": {"rule": STDP(), "architecture": Reservoir(), "epochs": 2, "readout": RidgeReadout(bins=4)},
+    "patterns-reservoir": {
+        "rule": STDP(),
+        "architecture": Reservoir(),
+        "epochs": 2,
+        "readout": RidgeReadout(bins=4),
+    },
 }
 
 
 def preset(name: str) -> SpikingClassifier:
     """Return an unfitted classifier with the settings of that name."""
     check_choice("preset", name, PRESETS)
-    defaults = {"neuron": LIF(), "architecture": Feedforward()}
+    defaults: dict[str, Any] = {"neuron": LIF(), "architecture": Feedforward()}
     return clone(SpikingClassifier(**defaults | PRESETS[name]))

@@ -20,7 +20,11 @@ MAX_TRACE_BYTES = 2**33
 
 
 def record_layers(
-    runner: Runner, spikes: SpikeTrains, names: Sequence[str] | None, variables: Sequence[str], repeats: int
+    runner: Runner,
+    spikes: SpikeTrains,
+    names: Sequence[str] | None,
+    variables: Sequence[str],
+    repeats: int,
 ) -> Recording:
     """Simulate `spikes`; see `SpikingClassifier.simulate`."""
     check_scalar(repeats, "repeats", Integral, min_val=1)
@@ -30,12 +34,19 @@ def record_layers(
         check_choice("a layer", name, known)
     layers = [network.layer(name) for name in _listed(names or known)]
     for variable in _listed(variables):
-        check_choice("a variable to record", variable, sorted({v for each in layers for v in _recordable(each)}))
+        check_choice(
+            "a variable to record",
+            variable,
+            sorted({v for each in layers for v in _recordable(each)}),
+        )
     traced = [(each, v) for each in layers for v in _listed(variables) if v in _recordable(each)]
     rows = (len(spikes) * repeats, spikes.steps + network.latency)
     size = int(np.prod(rows)) * sum(each.size for each, _ in traced) * dtype.itemsize
     if size > MAX_TRACE_BYTES:
-        raise ValueError(f"the traces would take {size / 2**30:.0f} GiB, over the limit of 8; record fewer samples or layers")
+        raise ValueError(
+            f"the traces would take {size / 2**30:.0f} GiB, over the limit of 8; "
+            "record fewer samples or layers"
+        )
     trains = {
         each.name: SpikeTrains.zeros((*rows, *each.shape), network.dt)
         for each in layers
@@ -51,7 +62,9 @@ def record_layers(
     result: Recording = dict(trains)
     for each, variable in traced:
         trace, equations = traces[each.name, variable], each.neuron.parsed
-        result[f"{each.name}.{variable}"] = with_unit(trace, equations[variable].dim) if variable in equations else trace
+        result[f"{each.name}.{variable}"] = (
+            with_unit(trace, equations[variable].dim) if variable in equations else trace
+        )
     return result
 
 

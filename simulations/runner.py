@@ -55,7 +55,9 @@ class Runner:
         # A few chunks at a time, or finished ones would pile up behind a slow consumer.
         with Parallel(workers, backend="threading") as parallel:
             for start in range(0, len(parts), 4 * workers):
-                yield from parallel(delayed(run)(part) for part in parts[start : start + 4 * workers])
+                yield from parallel(
+                    delayed(run)(part) for part in parts[start : start + 4 * workers]
+                )
 
     def responses[T](
         self,
@@ -66,13 +68,17 @@ class Runner:
     ) -> Iterator[tuple[slice, T]]:
         """Like `stream`, for the response of the last layer, with its voltage if `level`."""
         last, traces = self.simulator.network.layers[-1].name, self.level_trace(level)
-        return self.stream(spikes, lambda each: digest(self.response(each)), [last], traces, samples)
+        return self.stream(
+            spikes, lambda each: digest(self.response(each)), [last], traces, samples
+        )
 
     def level_trace(self, wanted: bool) -> list[tuple[str, str]]:
         """Return the traces to record for a readout that does or does not read the voltage."""
         last = self.simulator.network.layers[-1]
         if wanted and not last.neuron.crossing:
-            raise ValueError(f"this readout needs {last.neuron.name}.threshold as 'variable > expression'")
+            raise ValueError(
+                f"this readout needs {last.neuron.name}.threshold as 'variable > expression'"
+            )
         return [(last.name, "level")] if wanted else []
 
     def response(self, outcome: Outcome) -> Response:

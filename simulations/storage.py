@@ -85,7 +85,14 @@ def load[T](cls: type[T], path: Path) -> T:
         model.network_.check()
     except ValueError as error:
         raise ValueError(f"cannot load the model {path}: {error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, AttributeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
         raise ValueError(f"cannot load the model {path}: it is damaged ({error})") from error
     return model
 
@@ -93,7 +100,8 @@ def load[T](cls: type[T], path: Path) -> T:
 def _classes() -> dict[str, type]:
     def family(cls: type) -> Iterator[type]:
         yield cls
-        for child in cls.__subclasses__():
+        children: list[type] = cls.__subclasses__()
+        for child in children:
             yield from family(child)
 
     known = [*_PLAIN, *(cls for base in _BASES for cls in family(base))]
@@ -144,7 +152,11 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if not isinstance(value, _BASES) and type(value) not in _PLAIN:
         raise ValueError(f"a model file cannot hold a {type(value).__name__}")
     settings = value.get_params(deep=False) if isinstance(value, BaseEstimator) else vars(value)
-    return {"class": _name(type(value)), "settings": inner(settings), "learned": inner(_learned(value))}
+    return {
+        "class": _name(type(value)),
+        "settings": inner(settings),
+        "learned": inner(_learned(value)),
+    }
 
 
 def _decode(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:

@@ -29,13 +29,15 @@ class Training:
     report: Callable[[float], None]
     presentations: int = 0
     history: dict[str, list[Any]] = field(default_factory=dict)
+    rates: dict[str, float] = field(default_factory=dict)
+    """The calibrated firing rates. If given at the start, the network goes on learning."""
     labelled: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         size = min(CALIBRATION_SAMPLES, len(self.data))
         self._probe = self.data[self.rng.choice(len(self.data), size, replace=False)]
         self._probe_keys = content_keys(self.runner.seed, self._probe)
-        self._rates: dict[str, float] = {}
+        self._gains = [each.gain for each in self.network.projections] if self.rates else None
 
     @property
     def network(self) -> Network:
@@ -45,7 +47,12 @@ class Training:
         return self.data[samples]
 
     def calibrate(self) -> None:
-        self._rates = calibration.calibrate(self.runner.simulator, self._probe, self._probe_keys)
+        if self._gains is None:
+            self.rates = calibration.calibrate(self.runner.simulator, self._probe, self._probe_keys)
+            return
+        # A later batch may be small, or of one class. Calibrating on it would erase its rate.
+        for projection, gain in zip(self.network.projections, self._gains, strict=True):
+            projection.gain = gain
 
     def respond(self, samples: np.ndarray) -> np.ndarray:
         chunks = self.runner.responses(self.data, lambda r: r.by_population(r.counts()), samples)
@@ -72,8 +79,6 @@ class Training:
         }
 
     def context(self, projection: Projection, progress: float = 0.0) -> Context:
-        if not self._rates:
-            self._rates = calibration.firing_rates(self.runner.simulator, self._probe, self._probe_keys)
         target = self.network.layer(projection.target)
         columns = target.shape[-1] if projection.connectivity.shared else target.size
         return Context(
@@ -82,8 +87,8 @@ class Training:
             dt=self.network.dt,
             neuron=target.neuron,
             sources=max(1, projection.weights.size // columns),
-            source_rate=max(self._rates[projection.source], 1e-3),
-            target_rate=self._rates[projection.target],
+            source_rate=max(self.rates[projection.source], 1e-3),
+            target_rate=self.rates[projection.target],
             populations=target.populations,
             progress=progress,
         )

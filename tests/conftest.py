@@ -73,14 +73,18 @@ def pair():
         relay = Perceptron().define()
         target = options.get("target", Perceptron()).define()
         layers = [Layer("pre", (1,), relay), Layer("post", (1,), target)]
-        plastic = Projection("pre", "post", OneToOne(), np.array([weight]), options.get("gain", 0.0))
+        plastic = Projection(
+            "pre", "post", OneToOne(), np.array([weight]), options.get("gain", 0.0)
+        )
         plastic.state = {name: np.array([value]) for name, value in (state or {}).items()}
         network = Network(
             (2,),
             layers,
             [
                 Projection(STIMULUS, "pre", Dense(), np.array([[1.0], [0.0]])),
-                Projection(STIMULUS, "post", Dense(), np.array([[0.0], [options.get("kick", 9.0)]])),
+                Projection(
+                    STIMULUS, "post", Dense(), np.array([[0.0], [options.get("kick", 9.0)]])
+                ),
                 plastic,
             ],
         )

@@ -33,12 +33,19 @@ def output(*command, **options):
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_imports_point_one_way(package):
     text = "".join(path.read_text() for path in (ROOT / package).rglob("*.py"))
-    assert set(re.findall(r"(?:from|import) spikewright\.(\w+)", text)) <= {package, *MAY_IMPORT[package]}
+    assert set(re.findall(r"(?:from|import) spikewright\.(\w+)", text)) <= {
+        package,
+        *MAY_IMPORT[package],
+    }
 
 
 def test_docstring_examples():
-    paths = {f"spikewright.{name}.": import_module(f"spikewright.{name}").__path__ for name in MAY_IMPORT}
-    names = [each.name for prefix, path in paths.items() for each in pkgutil.walk_packages(path, prefix)]
+    paths = {
+        f"spikewright.{name}.": import_module(f"spikewright.{name}").__path__ for name in MAY_IMPORT
+    }
+    names = [
+        each.name for prefix, path in paths.items() for each in pkgutil.walk_packages(path, prefix)
+    ]
     results = [doctest.testmod(import_module(name)) for name in names]
     assert sum(result.attempted for result in results) > 10
     assert not any(result.failed for result in results)
@@ -76,13 +83,21 @@ def test_a_wheel_runs_the_main_job_outside_the_checkout(tmp_path):
     output(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, source)
 
     def shipped(folder):
-        files = (path for name in MAY_IMPORT for path in (folder / name).rglob("*") if path.is_file())
-        return {path.relative_to(folder) for path in files if path.suffix not in (".pyc", ".nbi", ".nbc")}
+        files = (
+            path for name in MAY_IMPORT for path in (folder / name).rglob("*") if path.is_file()
+        )
+        return {
+            path.relative_to(folder)
+            for path in files
+            if path.suffix not in (".pyc", ".nbi", ".nbc")
+        }
 
     assert shipped(site / "spikewright") == shipped(source)
     # -S leaves out the editable install, so the libraries come in by path.
     paths = [str(site), sysconfig.get_path("purelib")]
-    script = f"import sys; sys.path[:0] = {paths}; from spikewright.simulations.cli import main; main()"
-    arguments = "train markov --neuron levy-baxter --rule stdp --json".split()
+    script = (
+        f"import sys; sys.path[:0] = {paths}; from spikewright.simulations.cli import main; main()"
+    )
+    arguments = ["train", "markov", "--neuron", "levy-baxter", "--rule", "stdp", "--json"]
     printed = output(sys.executable, "-S", "-c", script, *arguments, cwd=tmp_path)
     assert json.loads(printed)["accuracy"] > 0.95

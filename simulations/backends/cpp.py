@@ -40,6 +40,7 @@ class Library:
         state = _aligned_zeros(self._bytes)
         start = state.ctypes.data
         arrays, pointers = {}, []
+        array: Any
         for slot in self._slots:
             key, dtype = slot["key"], slot["dtype"]
             if slot["size"] is not None:

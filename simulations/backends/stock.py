@@ -105,7 +105,9 @@ def _connect(made: Assembly, plan: Plan, batch: Batch) -> None:
                 name=f"{each.name}_kernel",
             )
             synapses.synapse_tap = pairs.weight
-            setattr(synapses, each.weight, brian2.linked_var(kernel, each.weight, index="synapse_tap"))
+            setattr(
+                synapses, each.weight, brian2.linked_var(kernel, each.weight, index="synapse_tap")
+            )
             made.groups[kernel.name] = kernel
             made.network.add(kernel)
 

@@ -30,7 +30,7 @@ class SpikewrightDevice(CPPStandaloneDevice):
 
     def __init__(self) -> None:
         super().__init__()
-        self.headers = [*self.headers, '"layout.h"']
+        self.headers.append('"layout.h"')
         self._cacheable = False
 
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: Any = None) -> Any:

@@ -114,7 +114,13 @@ def _function(code: Any, device: ResidentDevice) -> dict[str, Any]:
             value = repr(np.asarray(variable.value).item()).lower().replace("inf", "INFINITY")
             constants[name] = ("real" if real else c_data_type(variable.dtype), value)
     support, _, main = text.partition("%MAIN%")
-    return {"name": code.name, "support": support, "main": main, "arrays": arrays, "constants": constants}
+    return {
+        "name": code.name,
+        "support": support,
+        "main": main,
+        "arrays": arrays,
+        "constants": constants,
+    }
 
 
 def _link_arrays(body: str, device: ResidentDevice) -> tuple[str, str]:
@@ -127,7 +133,9 @@ def _link_arrays(body: str, device: ResidentDevice) -> tuple[str, str]:
         if (variable := variables.get(name)) is not None:
             size = None if isinstance(variable, DynamicArrayVariable) else int(variable.size)
             slot = {"key": [variable.owner.name, variable.name], "size": size}
-            slots.append(slot | {"dtype": np.dtype(variable.dtype).name, "arange": aranges.get(variable)})
+            slots.append(
+                slot | {"dtype": np.dtype(variable.dtype).name, "arange": aranges.get(variable)}
+            )
         else:  # a buffer of ours, written as owner.name
             slots.append({"key": name.split("."), "size": None, "dtype": None, "arange": None})
     numbers = {name: number for number, name in enumerate(names)}

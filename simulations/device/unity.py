@@ -49,7 +49,9 @@ def merge_sources(writer: CPPWriter, template: Template) -> bool:
     writer.source_files -= merged
     writer.header_files |= merged
     self_contained = not writer.source_files
-    writer.write(LOOPS, template.render(headers=headers, code_objects=entry_points, others=_LOOP_FILES))
+    writer.write(
+        LOOPS, template.render(headers=headers, code_objects=entry_points, others=_LOOP_FILES)
+    )
     writer.write(SETUP, template.render(headers=[], code_objects=[], others=setup))
     return self_contained
 

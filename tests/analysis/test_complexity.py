@@ -69,7 +69,9 @@ def test_spike_trains_run_along_time():
 
 def test_populations_are_read_step_by_step():
     raster = np.random.default_rng(1).random((2, 30, 7)) < 0.3
-    expected = [[normalised(each[:, :4].ravel()), normalised(each[:, 4:].ravel())] for each in raster]
+    expected = [
+        [normalised(each[:, :4].ravel()), normalised(each[:, 4:].ravel())] for each in raster
+    ]
     np.testing.assert_allclose(population_lzc(SpikeTrains(raster), 2), expected)
 
 

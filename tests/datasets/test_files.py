@@ -15,7 +15,8 @@ def idx(array, code=0x08):
 
 
 @pytest.mark.parametrize(
-    "name", ["{}-{}-idx{}-ubyte", "{}-{}.idx{}-ubyte", "{}-{}-idx{}-ubyte.gz", "{}-{}-IDX{}-UBYTE.GZ"]
+    "name",
+    ["{}-{}-idx{}-ubyte", "{}-{}.idx{}-ubyte", "{}-{}-idx{}-ubyte.gz", "{}-{}-IDX{}-UBYTE.GZ"],
 )
 def test_idx_folders_as_people_keep_them(tmp_path, name):
     pack = gzip.compress if name.lower().endswith("gz") else bytes

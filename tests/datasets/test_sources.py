@@ -20,7 +20,9 @@ def test_bernoulli_and_poisson_rates():
     X, y = bernoulli((0.1, 0.2, 0.7), samples=600, random_state=0)
     assert [X[y == c].mean() for c in range(3)] == pytest.approx([0.1, 0.2, 0.7], abs=0.004)
     X, y = poisson((20, 500) * Hz, samples=600, random_state=0)
-    assert [X[y == c].mean() for c in range(2)] == pytest.approx(1 - np.exp([-0.02, -0.5]), abs=0.003)
+    assert [X[y == c].mean() for c in range(2)] == pytest.approx(
+        1 - np.exp([-0.02, -0.5]), abs=0.003
+    )
 
 
 def test_the_ceiling_matches_the_binomial_closed_form():
@@ -42,7 +44,7 @@ def test_patterns_have_equal_counts_and_their_own_timing():
     flat = np.asarray(X).reshape(400, -1).astype(float)
     means = np.array([flat[:300][y[:300] == c].mean(axis=0) for c in range(10)])
     assert np.mean((flat[300:] @ means.T).argmax(axis=1) == y[300:]) > 0.95
-    assert X == patterns(samples=400, random_state=0)[0]
+    assert patterns(samples=400, random_state=0)[0] == X
 
 
 @pytest.mark.parametrize(

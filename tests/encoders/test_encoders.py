@@ -3,7 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spikewright.encoders import RateEncoder, SpikeInput, SpikeTrains, WindowEncoder, default_encoder
+from spikewright.encoders import (
+    RateEncoder,
+    SpikeInput,
+    SpikeTrains,
+    WindowEncoder,
+    default_encoder,
+)
 
 
 @given(st.integers(1, 90), st.integers(1, 120), st.integers(1, 20))

@@ -40,7 +40,12 @@ ADAPTIVE = Neuron(
     weight=12 * nS,
 )
 CLAMPED_INPUT = Neuron(
-    "dv/dt = -v/(5*ms) : 1 (unless refractory)", "v > 1", "v = 0", input="v", refractory=3 * ms, method="exact"
+    "dv/dt = -v/(5*ms) : 1 (unless refractory)",
+    "v > 1",
+    "v = 0",
+    input="v",
+    refractory=3 * ms,
+    method="exact",
 )
 MODELS = [
     LIF(),
@@ -66,7 +71,11 @@ def test_the_gradient_step_fires_as_brian2_does(model):
     shift = {"threshold_shift": rng.uniform(-0.2, 0.2, 10)}
     network = Network(
         (6, 6, 1),
-        [Layer("a", (4, 4, 3), neuron), Layer("b", (2, 2, 3), neuron), Layer("c", (10,), neuron, shift)],
+        [
+            Layer("a", (4, 4, 3), neuron),
+            Layer("b", (2, 2, 3), neuron),
+            Layer("c", (10,), neuron, shift),
+        ],
         [
             Projection(STIMULUS, "a", Convolution(3), rng.random((3, 3, 1, 3)), 0.7),
             Projection("a", "b", Pooling(2), rng.uniform(0.5, 1, 3)),
@@ -85,7 +94,10 @@ def test_the_gradient_step_fires_as_brian2_does(model):
 def test_unreliable_synapses_keep_their_firing_rate():
     neuron = LevyBaxter(0.5).define()
     link = Projection(STIMULUS, "a", Dense(), np.ones((20, 50)), 0.19, synapse=neuron.synapse)
-    network, spikes = Network((20,), [Layer("a", (50,), neuron)], [link]), SpikeTrains(np.ones((9, 50, 20)))
+    network, spikes = (
+        Network((20,), [Layer("a", (50,), neuron)], [link]),
+        SpikeTrains(np.ones((9, 50, 20))),
+    )
     expected = Simulator(network).run(spikes, np.arange(9), "a").spikes["a"].rate()
     assert in_jax(network, spikes)["a"].mean() == pytest.approx(expected, abs=0.03)
 

@@ -31,7 +31,9 @@ def test_reward_has_the_sign_of_the_answer(pair, backend, label, reward):
     synapse = pair(rule, pre=[5, 9], post=[7], label=label, backend=backend)
     contributions = {5: 0.1, 8: np.exp(-2 / 3), 9: 0.1 - 0.5 * np.exp(-1 / 3)}
     eligibility = sum(value * np.exp((step - 20) / 50) for step, value in contributions.items())
-    assert synapse.weights[0] - 0.5 == pytest.approx(synapse.parameters["rate"] * reward * eligibility)
+    assert synapse.weights[0] - 0.5 == pytest.approx(
+        synapse.parameters["rate"] * reward * eligibility
+    )
     assert synapse.state["eligibility"][0] == 0
 
 
@@ -39,7 +41,9 @@ def test_no_reward_once_the_goal_is_met(pair):
     assert pair(RewardSTDP(goal=0.1), pre=[5], post=[6, 8, 10]).weights[0] == 0.5
 
 
-@pytest.mark.parametrize(("gain", "label", "sign"), [(0.1, 0, 1), (0.1, 1, 0), (1.3, 0, 0), (1.3, 1, -1)])
+@pytest.mark.parametrize(
+    ("gain", "label", "sign"), [(0.1, 0, 1), (0.1, 1, 0), (1.3, 0, 0), (1.3, 1, -1)]
+)
 def test_the_tempotron_learns_from_errors_at_the_peak(pair, backend, gain, label, sign):
     target = LIF(tau=8 * ms, tau_s=2 * ms)
     options = {"gain": gain, "label": label, "target": target, "backend": backend}
@@ -58,7 +62,15 @@ def sdsp(**settings):
 
 @pytest.mark.parametrize(
     ("spikes", "level", "change"),
-    [(1, 0.9, 0), (2, 0.9, 0.1), (7, 0.9, 0.1), (8, 0.9, 0), (1, 0.7, 0), (2, 0.7, -0.1), (3, 0.7, 0)],
+    [
+        (1, 0.9, 0),
+        (2, 0.9, 0.1),
+        (7, 0.9, 0.1),
+        (8, 0.9, 0),
+        (1, 0.7, 0),
+        (2, 0.7, -0.1),
+        (3, 0.7, 0),
+    ],
 )
 def test_sdsp_windows(pair, backend, spikes, level, change):
     options = {"state": {"X": 0.45, "strong": 1.0}, "target": Perceptron(bias=level)}

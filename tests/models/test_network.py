@@ -21,7 +21,9 @@ def apply(connectivity, weights, image, target):
     return sums.reshape(target)
 
 
-@pytest.mark.parametrize(("size", "stride", "padding"), [(3, 1, 0), (3, 2, 1), (2, 3, 0), (1, 1, 0)])
+@pytest.mark.parametrize(
+    ("size", "stride", "padding"), [(3, 1, 0), (3, 2, 1), (2, 3, 0), (1, 1, 0)]
+)
 def test_convolution_equals_scipys(size, stride, padding):
     rng, convolution = np.random.default_rng(0), Convolution(size, stride, padding)
     image, kernels = rng.random((7, 6, 2)), rng.random((size, size, 2, 3))
@@ -52,7 +54,11 @@ def test_latency_counts_layers_and_delays_but_no_loops():
         ("a", Projection(STIMULUS, "a", Dense(), np.ones((3, 2))), r"shape \(2, 3\)"),
         ("a", Projection(STIMULUS, "a", Dense(), np.full((2, 3), np.nan)), "NaN"),
         ("a", Projection("a", "a", Sparse(np.array([0]), np.array([3])), np.ones(1)), "0 to 2"),
-        ("a", Projection("a", "a", Sparse(np.array([1, 0]), np.array([0, 0])), np.ones(2)), "sorted"),
+        (
+            "a",
+            Projection("a", "a", Sparse(np.array([1, 0]), np.array([0, 0])), np.ones(2)),
+            "sorted",
+        ),
     ],
 )
 def test_parts_that_do_not_fit(name, projection, message):

@@ -62,7 +62,11 @@ def test_the_unreliable_synapse_combines_with_lif(drive):
 
 @pytest.mark.parametrize(
     ("activation", "function"),
-    [("relu", lambda x: max(x, 0)), ("sigmoid", lambda x: 1 / (1 + np.exp(-x))), ("step", lambda x: x > 0.5)],
+    [
+        ("relu", lambda x: max(x, 0)),
+        ("sigmoid", lambda x: 1 / (1 + np.exp(-x))),
+        ("step", lambda x: x > 0.5),
+    ],
 )
 def test_the_metaneuron_follows_its_recurrence(drive, backend, activation, function):
     raster = np.random.default_rng(0).random((1, 60, 2)) < 0.4

@@ -45,7 +45,9 @@ def every_kind_of_projection():
         Projection(STIMULUS, "input", OneToOne(), np.ones(84), 1.2),
         Projection("input", "maps", Convolution(3, 2, 1), rng.random((3, 3, 2, 5)), 0.4),
         Projection("maps", "pool", Pooling(2), rng.uniform(0.8, 1, 5), 0.55),
-        Projection("pool", "hidden", Dense(), rng.random((10, 40)), 1.2, delay=2, synapse=noisy.synapse),
+        Projection(
+            "pool", "hidden", Dense(), rng.random((10, 40)), 1.2, delay=2, synapse=noisy.synapse
+        ),
         Projection("hidden", "hidden", repeated, rng.random(300), 0.2, synapse=noisy.synapse),
         Projection("input", "hidden", Dense(), rng.random((84, 40)), 0.05, synapse=noisy.synapse),
     ]
@@ -62,13 +64,18 @@ def every_kind_of_projection():
 def learn(backend, dtype):
     network, rules = every_kind_of_projection()
     names = [layer.name for layer in network.layers]
-    return network, Simulator(network, backend, dtype).learn(rules, SPIKES, KEYS, LABELS, names).spikes
+    return network, Simulator(network, backend, dtype).learn(
+        rules, SPIKES, KEYS, LABELS, names
+    ).spikes
 
 
 @pytest.mark.parametrize("reference", ["standalone", "numpy"])
 def test_cpp_equals_stock_brian2_in_float64(reference):
     start, rules = every_kind_of_projection()
-    (ours, our_spikes), (theirs, their_spikes) = learn("cpp", "float64"), learn(reference, "float64")
+    (ours, our_spikes), (theirs, their_spikes) = (
+        learn("cpp", "float64"),
+        learn(reference, "float64"),
+    )
     for name, spikes in our_spikes.items():
         assert 0.005 < spikes.rate() < 0.8, name
         assert spikes == their_spikes[name], name
@@ -95,7 +102,10 @@ def test_no_state_passes_from_one_sample_to_the_next(backend):
     raster[0, -3:] = True
     simulator, spikes = Simulator(network, backend, "float64"), SpikeTrains(raster)
     names = [layer.name for layer in network.layers]
-    after, alone = simulator.run(spikes, KEYS[:2], names), simulator.run(spikes[1], KEYS[1:2], names)
+    after, alone = (
+        simulator.run(spikes, KEYS[:2], names),
+        simulator.run(spikes[1], KEYS[1:2], names),
+    )
     for name in names:
         assert after.spikes[name][1] == alone.spikes[name], name
 
@@ -104,11 +114,17 @@ def test_more_than_64_blocks_of_targets_spike_at_once():
     lif = LIF().define()
     weights = np.random.default_rng(0).random((3, 1100))
     relay = Projection(STIMULUS, "a", OneToOne(), np.ones(3), 1.1)
-    network = Network((3,), [Layer("a", (3,), lif), Layer("b", (1100,), lif)], [relay, Projection("a", "b", Dense(), weights)])
+    network = Network(
+        (3,),
+        [Layer("a", (3,), lif), Layer("b", (1100,), lif)],
+        [relay, Projection("a", "b", Dense(), weights)],
+    )
     rule = STDP(0.01).define(Context(network.projections[1], 5, 1 * ms, lif, 3, 0.2, 0.2, 1))
     results = [copy.deepcopy(network) for _ in range(2)]
     for each, backend in zip(results, ("cpp", "numpy"), strict=True):
-        Simulator(each, backend, "float64").learn({1: rule}, SpikeTrains(np.ones((1, 5, 3))), KEYS[:1], LABELS[:1])
+        Simulator(each, backend, "float64").learn(
+            {1: rule}, SpikeTrains(np.ones((1, 5, 3))), KEYS[:1], LABELS[:1]
+        )
     np.testing.assert_allclose(*(each.projections[1].weights for each in results), rtol=1e-10)
 
 

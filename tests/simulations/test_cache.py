@@ -32,7 +32,9 @@ X, y = bernoulli(samples=20, length=64, random_state=0)
 print(SpikingClassifier(size=8, random_state=0).fit(X, y).simulate(X)["output"].totals().sum())
 """
     options = {"env": os.environ | {"SPIKEWRIGHT_CACHE": str(tmp_path)}, "stdout": subprocess.PIPE}
-    workers = [subprocess.Popen([sys.executable, "-c", script], text=True, **options) for _ in range(4)]
+    workers = [
+        subprocess.Popen([sys.executable, "-c", script], text=True, **options) for _ in range(4)
+    ]
     outputs = [worker.communicate()[0].split() for worker in workers]
     assert sum("compiled" in lines for lines in outputs) == 1
     assert len({int(lines[-1]) for lines in outputs}) == 1
@@ -43,7 +45,9 @@ def test_the_least_recently_used_builds_go_first(tmp_path, monkeypatch):
     monkeypatch.setenv("SPIKEWRIGHT_CACHE_MB", "2.5")
     (cache_directory() / "not ours").mkdir(parents=True)
     for time, name in enumerate("abac"):
-        with cached_build(content_key(name), lambda f: (f / "x").write_bytes(bytes(2**20))) as entry:
+        with cached_build(
+            content_key(name), lambda f: (f / "x").write_bytes(bytes(2**20))
+        ) as entry:
             os.utime(entry, (time, time))
     left = {path.name for path in cache_directory().iterdir() if path.is_dir()}
     assert left == {content_key("a"), content_key("c"), "not ours"}

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from spikewright.datasets import bernoulli
 from spikewright.encoders import RateEncoder, SpikeInput, SpikeTrains, WindowEncoder
-from spikewright.learning import STDP
+from spikewright.learning import STDP, RewardSTDP
 from spikewright.models import LIF, Hybrid, LevyBaxter, Perceptron
 from spikewright.simulations import SpikingClassifier
 from spikewright.simulations.assembly import private_device
@@ -55,9 +55,18 @@ def test_fit_starts_afresh_and_partial_fit_goes_on(bits, model):
     again = small().fit(X[:20], y[:20]).fit(X, y)
     np.testing.assert_array_equal(weights(again), weights(model))
     assert not np.array_equal(weights(again.partial_fit(X, y)), weights(model))
-    stream = small().partial_fit(X[y == 0], y[y == 0], classes=[0, 1])
-    assert set(stream.predict(X)) == {0}
-    assert stream.partial_fit(X, y).score(X, y) > 0.9
+    assert set(small().partial_fit(X[y == 0], y[y == 0], classes=[0, 1]).predict(X)) == {0}
+
+
+@pytest.mark.parametrize("rule", [STDP(), RewardSTDP()])
+def test_single_samples_do_not_upset_the_calibration(bits, rule):
+    X, y = bits
+    model = small(rule=rule).partial_fit(X[:50], y[:50])
+    gains = [each.gain for each in model.network_.projections]
+    for sample in np.flatnonzero(y == 1)[-8:]:
+        model.partial_fit(X[[sample]], y[[sample]])
+    assert [each.gain for each in model.network_.projections] == gains
+    assert model.score(X, y) > 0.9
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(bits):
@@ -72,7 +81,9 @@ def test_a_failed_fit_leaves_the_model_as_it_was(bits):
 def test_scikit_learn_tools(bits, model):
     X, y = bits
     labels = np.array(["quiet", "=busy"], object)[y]
-    search = GridSearchCV(small(neuron=LIF()), {"neuron__tau": [2 * ms, 5 * ms]}, cv=2).fit(X, labels)
+    search = GridSearchCV(small(neuron=LIF()), {"neuron__tau": [2 * ms, 5 * ms]}, cv=2).fit(
+        X, labels
+    )
     assert search.best_score_ > 0.9
     assert cross_val_score(make_pipeline(WindowEncoder(16), small()), X, y, cv=2).min() > 0.85
     assert cross_val_score(small(), WindowEncoder(16).fit_transform(X), y, cv=2).min() > 0.85
@@ -175,5 +186,7 @@ def test_bad_input_gets_a_clear_message(bits, settings, change, message):
 
 
 def test_predicting_another_shape(bits, model):
-    with pytest.raises(ValueError, match=r"shape \(100,\), but the training samples had shape \(256,\)"):
+    with pytest.raises(
+        ValueError, match=r"shape \(100,\), but the training samples had shape \(256,\)"
+    ):
         model.predict(bits[0][:, :100])

@@ -89,6 +89,8 @@ def test_help_imports_nothing_heavy():
         "import atexit, sys; from spikewright.simulations.cli import main;"
         "atexit.register(lambda: print({'numpy', 'brian2'} & set(sys.modules))); main()"
     )
-    printed = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", script, "--help"], capture_output=True, text=True
+    ).stdout
     assert "predict" in printed
     assert printed.endswith("set()\n")

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-SCRIPT = '''
+SCRIPT = """
 import sys
 import brian2 as b
 import numpy as np
@@ -54,13 +54,17 @@ np.savez(
     compiled=b.device.timers["compile"]["make"] is not None,
     **{name: each.w[:] for name, each in synapses.items()},
 )
-'''
+"""
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder, results = tmp_path_factory.mktemp("device"), {}
-    for name, device in (("stock", "cpp_standalone"), ("ours", "spikewright"), ("again", "spikewright")):
+    for name, device in (
+        ("stock", "cpp_standalone"),
+        ("ours", "spikewright"),
+        ("again", "spikewright"),
+    ):
         command = [sys.executable, "-c", SCRIPT, device, str(folder / name)]
         printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         results[name] = dict(np.load(folder / f"{name}.npz")) | {"printed": printed}
@@ -71,7 +75,9 @@ def test_the_device_equals_stock_recognises_structure_and_caches(runs):
     assert len(runs["stock"]["i"]) > 200
     for run in ("ours", "again"):
         for name in runs["stock"].keys() - {"printed", "compiled"}:
-            np.testing.assert_allclose(runs[run][name], runs["stock"][name], rtol=1e-9, err_msg=name)
+            np.testing.assert_allclose(
+                runs[run][name], runs["stock"][name], rtol=1e-9, err_msg=name
+            )
     # 1 is all-to-all, 2 one-to-one, 0 Brian2's own queue.
     assert runs["ours"]["printed"].endswith("12100000")
     assert (runs["ours"]["compiled"], runs["again"]["compiled"]) == (True, False)

@@ -12,7 +12,12 @@ from spikewright.models import LIF, Hybrid, LevyBaxter, Neuron, Reservoir
 from spikewright.simulations import SpikingClassifier, storage
 
 OWN = Neuron(
-    "dv/dt = -v/tau : volt", "v > 20*mV", "v = 0*mV", input="v", parameters={"tau": 5 * ms}, weight=21 * mV
+    "dv/dt = -v/tau : volt",
+    "v > 20*mV",
+    "v = 0*mV",
+    input="v",
+    parameters={"tau": 5 * ms},
+    weight=21 * mV,
 )
 
 
@@ -77,7 +82,10 @@ def flip_a_byte(path):
         (lambda path: path.write_bytes(b""), "damaged"),
         (flip_a_byte, "damaged"),
         (lambda path: np.savez(path, X=np.zeros(3)), "not a Spikewright model"),
-        (lambda path: rewrite(path, lambda t: json.dumps(json.loads(t) | {"version": 99})), "upgrade"),
+        (
+            lambda path: rewrite(path, lambda t: json.dumps(json.loads(t) | {"version": 99})),
+            "upgrade",
+        ),
         (lambda path: rewrite(path, lambda t: t.replace('"Dense"', '"OneToOne"')), "shape"),
         (lambda path: rewrite(path, lambda t: t.replace('"hidden"', '"x; exit(1)"')), "letters"),
     ],
