@@ -112,7 +112,8 @@ def timing():
         "Backprop",
         cell(results(SpikingClassifier(rule=Backprop()), "markov-matched")),
     )
-    row("patterns", "`patterns-reservoir`", cell(results(preset("patterns-reservoir"), "patterns")))
+    for task, key in (("markov-matched", "matched-backprop"), ("patterns", "patterns-reservoir")):
+        row(task, f"`{key}`", cell(results(preset(key), task)))
 
 
 def mnist_data():

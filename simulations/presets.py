@@ -38,6 +38,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 2,
         "readout": "vote",
     },
+    "matched-backprop": {"rule": Backprop(), "architecture": Feedforward(mean=0)},
     "patterns-sdsp": {"rule": SDSP(), "architecture": Feedforward(16, mean=0), "size": (1024, 100)},
     "patterns-reservoir": {
         "rule": STDP(),

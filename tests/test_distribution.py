@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 from importlib import import_module
 from pathlib import Path
 
@@ -93,11 +92,13 @@ def test_a_wheel_runs_the_main_job_outside_the_checkout(tmp_path):
         }
 
     assert shipped(site / "spikewright") == shipped(source)
-    # -S leaves out the editable install, so the libraries come in by path.
-    paths = [str(site), sysconfig.get_path("purelib")]
-    script = (
-        f"import sys; sys.path[:0] = {paths}; from spikewright.simulations.cli import main; main()"
-    )
+    script = f"""
+import sys
+sys.path.insert(0, {str(site)!r})
+from spikewright.simulations import cli
+assert cli.__file__.startswith({str(site)!r})
+cli.main()
+"""
     arguments = ["train", "markov", "--neuron", "levy-baxter", "--rule", "stdp", "--json"]
-    printed = output(sys.executable, "-S", "-c", script, *arguments, cwd=tmp_path)
+    printed = output(sys.executable, "-c", script, *arguments, cwd=tmp_path)
     assert json.loads(printed)["accuracy"] > 0.95

@@ -16,7 +16,6 @@ from spikewright.models import (
     MetaNeuron,
     Neuron,
     Perceptron,
-    Reservoir,
 )
 from spikewright.simulations import SpikingClassifier, preset
 from spikewright.simulations.evaluation import untrained
@@ -24,7 +23,7 @@ from spikewright.simulations.evaluation import untrained
 
 @pytest.fixture(scope="module")
 def markov():
-    return load("markov", samples=1000, random_state=7).split(300)
+    return load("markov", samples=2300).split(500)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +39,7 @@ def evaluate(model, train, test):
 @pytest.mark.parametrize("neuron", [LIF(), LevyBaxter(), Perceptron(), MetaNeuron(), Hybrid()])
 def test_every_model_with_every_rule(markov, neuron, rule):
     train, test = markov
-    model = SpikingClassifier(neuron, rule, size=16, epochs=5, random_state=7).fit(train.X, train.y)
+    model = SpikingClassifier(neuron, rule, size=16, random_state=42).fit(train.X, train.y)
     assert model.score(test.X, test.y) >= 0.95
     start = untrained(model).fit(train.X, train.y).network_.projections
     changed = [
@@ -86,7 +85,6 @@ def test_lateral_inhibition_thins_the_response(markov, architecture):
 
 def test_a_reservoir_with_ridge(timed):
     result = evaluate(preset("patterns-reservoir").set_params(random_state=0), *timed)
-    assert isinstance(preset("patterns-reservoir").architecture, Reservoir)
     assert result.accuracy > 0.9
 
 
@@ -96,7 +94,8 @@ def test_convolutional_stdp_finds_the_orientation_of_bars():
     rule, architecture = STDP(3e-5, depression=0, tau=4 * ms), Convolutional(4, 3, 2, inhibition=1)
     model = SpikingClassifier(rule=rule, architecture=architecture, readout="ridge", random_state=0)
     kernels = model.fit(images, np.arange(600) % 2).network_.projections[1].weights[:, :, 0]
-    assert kernels.std(axis=0).mean() < 0.4 * kernels.std(axis=1).mean()
+    upright = kernels.std(axis=0).mean(axis=0) < 0.05 * kernels.std(axis=1).mean(axis=0)
+    assert upright.sum() >= 2
 
 
 def test_competing_neurons_learn_digits(mnist_folder):

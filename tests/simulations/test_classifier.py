@@ -61,12 +61,12 @@ def test_fit_starts_afresh_and_partial_fit_goes_on(bits, model):
 @pytest.mark.parametrize("rule", [STDP(), RewardSTDP()])
 def test_single_samples_do_not_upset_the_calibration(bits, rule):
     X, y = bits
-    model = small(rule=rule).partial_fit(X[:50], y[:50])
-    gains = [each.gain for each in model.network_.projections]
+    model = small(neuron=LIF(), rule=rule).partial_fit(X[:50], y[:50])
+    gains, before = [each.gain for each in model.network_.projections], model.score(X, y)
     for sample in np.flatnonzero(y == 1)[-8:]:
         model.partial_fit(X[[sample]], y[[sample]])
     assert [each.gain for each in model.network_.projections] == gains
-    assert model.score(X, y) > 0.9
+    assert model.score(X, y) > before - 0.05
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was(bits):

@@ -71,7 +71,7 @@ def rewrite(path, change):
 
 def flip_a_byte(path):
     data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 0xFF
+    data[data.index(b"}", data.index(b"array1.npy")) + 100] ^= 0xFF  # within a weight
     path.write_bytes(data)
 
 
