@@ -8,7 +8,7 @@ from sklearn.base import clone
 from spikewright.analysis import RidgeReadout
 from spikewright.encoders import RateEncoder
 from spikewright.learning import SDSP, STDP, Backprop, RewardSTDP, Tempotron
-from spikewright.models import LIF, Competitive, Feedforward, Perceptron, Reservoir
+from spikewright.models import LIF, Competitive, Convolutional, Feedforward, Perceptron, Reservoir
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
 
@@ -37,6 +37,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "target_rate": 4 / (400 * 64),  # four spikes an image, in the whole layer
         "epochs": 2,
         "readout": "vote",
+    },
+    "mnist-convolutional": {
+        "neuron": [Perceptron(), LIF(tau=8 * ms, tau_s=0.1 * ms), Perceptron()],
+        "rule": STDP(2e-7, depression=0, tau=8 * ms, homeostasis=5e-4),
+        "architecture": Convolutional(channels=64, kernel=5, pool=3, inhibition=2),
+        "target_rate": 0.008,
+        "epochs": 1,
+        "readout": "ridge",
     },
     "matched-backprop": {"rule": Backprop(), "architecture": Feedforward(mean=0)},
     "patterns-sdsp": {"rule": SDSP(), "architecture": Feedforward(16, mean=0), "size": (1024, 100)},

@@ -103,10 +103,10 @@ def run_resident(plan: Plan, batch: Batch) -> Outcome:
         for key in plan.blueprint.traces
     }
     buffers: Values = {
-        ("clock", "dt"): float(network.dt),
-        ("batch", "spikes"): np.ascontiguousarray(batch.spikes.packed),
-        ("batch", "keys"): np.ascontiguousarray(batch.keys, np.int32),
-        ("batch", "labels"): np.ascontiguousarray(batch.labels, np.int32),
+        ("spikewright_clock", "dt"): float(network.dt),
+        ("_batch", "spikes"): np.ascontiguousarray(batch.spikes.packed),
+        ("_batch", "keys"): np.ascontiguousarray(batch.keys, np.int32),
+        ("_batch", "labels"): np.ascontiguousarray(batch.labels, np.int32),
         **{(name, "spikes"): trains.packed for name, trains in spikes.items()},
         **{(layer, f"trace_{name}"): array for (layer, name), array in traces.items()},
         **_structure_buffers(plan, batch),

@@ -71,7 +71,7 @@ def generate(blueprint: Blueprint) -> tuple[str, str]:
     device = ResidentDevice(blueprint)
     with private_device(device, blueprint.dtype):
         clocks = {
-            "step": brian2.Clock(1 * brian2.ms, name="clock"),
+            "step": brian2.Clock(1 * brian2.ms, name="spikewright_clock"),
             "sample_start": EventClock([0] * brian2.ms, name="start_clock"),
             "sample_end": EventClock([0] * brian2.ms, name="end_clock"),
         }

@@ -47,13 +47,13 @@ void simulate(void* const* _slots, int samples, int input_steps, int recorded_st
     const unsigned callers_mode = __builtin_ia32_stmxcsr();
     __builtin_ia32_ldmxcsr(callers_mode | FLUSH_DENORMALS);
 #endif
-    int64_t& timestep = *(int64_t*)_slots[_array_clock_timestep];
-    double& t = *(double*)_slots[_array_clock_t];
-    const double dt = *(double*)_slots[_array_clock_dt];
+    int64_t& timestep = *(int64_t*)_slots[_array_spikewright_clock_timestep];
+    double& t = *(double*)_slots[_array_spikewright_clock_t];
+    const double dt = *(double*)_slots[_array_spikewright_clock_dt];
     for (Position at = {0, 0, input_steps, recorded_steps}; at.sample < samples; at.sample++) {
         {% for group in blueprint.groups %}
-        *(int32_t*)_slots[_array_{{group.name}}_sample_key] = ((int32_t*)_slots[batch.keys])[at.sample];
-        *(int32_t*)_slots[_array_{{group.name}}_sample_label] = ((int32_t*)_slots[batch.labels])[at.sample];
+        *(int32_t*)_slots[_array_{{group.name}}_sample_key] = ((int32_t*)_slots[_batch.keys])[at.sample];
+        *(int32_t*)_slots[_array_{{group.name}}_sample_label] = ((int32_t*)_slots[_batch.labels])[at.sample];
         *(int32_t*)_slots[_array_{{group.name}}_sample_stop] = recorded_steps;
         {% endfor %}
         t = timestep = at.step = 0;

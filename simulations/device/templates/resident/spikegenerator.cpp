@@ -5,7 +5,7 @@
 int _count = 0;
 if (_at.step < _at.input_steps) {
     const size_t _bytes = (size_t(_at.input_steps) * N + 7) / 8;
-    const uint8_t* const _sample = (uint8_t*)_slots[batch.spikes] + _at.sample * _bytes;
+    const uint8_t* const _sample = (uint8_t*)_slots[_batch.spikes] + _at.sample * _bytes;
     for (int _first = 0; _first < N; _first += 56) {
         const size_t _bit = size_t(_at.step) * N + _first, _byte = _bit / 8;
         uint64_t _bits = 0;
