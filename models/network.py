@@ -132,6 +132,8 @@ class Network:
         label = projection.label
         if projection.source not in names or projection.target not in names[1:]:
             raise ValueError(f"{label} names a layer that is not among {names[1:]}")
+        if projection.source != STIMULUS and not self.layer(projection.source).neuron.threshold:
+            raise ValueError(f"{label} carries nothing: its source has no threshold")
         check_count(projection, "delay", 0)
         check_number(projection, "gain")
         self.check_weights(projection, projection.weights)

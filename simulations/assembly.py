@@ -145,7 +145,12 @@ def private_device(device: Any, dtype: str) -> Iterator[None]:
             devices.active_device = device  # type: ignore[attr-defined]
             device.activate(build_on_run=False)
             yield
-        except (BrianObjectException, brian2.DimensionMismatchError, SyntaxError) as error:
+        except (
+            BrianObjectException,
+            brian2.DimensionMismatchError,
+            SyntaxError,
+            KeyError,
+        ) as error:
             cause = " ".join(str(error.__cause__ or error).split())
             raise ValueError(f"Brian2 cannot run these equations: {cause}") from error
         finally:

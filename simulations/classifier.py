@@ -304,8 +304,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"the network has no projection that {type(self.rule).__name__} trains"
             )
-        if network.layers[-1].neuron.threshold is None:
-            raise ValueError("the output layer needs a threshold, since readouts take its spikes")
+        if not all(layer.neuron.threshold for layer in network.layers):
+            raise ValueError("a classifier's neurons need a threshold, since readouts take spikes")
         return network
 
     def _fit_readout(self, spikes: SpikeTrains, labels: np.ndarray, samples: np.ndarray) -> None:

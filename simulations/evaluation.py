@@ -58,7 +58,7 @@ def _predict_and_count(
     model: "SpikingClassifier", spikes: SpikeTrains
 ) -> tuple[np.ndarray, dict[str, float]]:
     runner, readout, network = model._runner(), model.readout_, model.network_
-    layers = [layer for layer in network.layers if layer.neuron.threshold is not None]
+    layers = network.layers
 
     def digest(outcome: Outcome) -> tuple[np.ndarray, list[float]]:
         winners = readout.decide(readout.features(runner.response(outcome))).argmax(axis=1)

@@ -66,6 +66,8 @@ class Simulator:
             raise ValueError(f"the network takes channels {expected}; got {spikes.shape[2:]}")
         if not np.isclose(float(spikes.dt), float(self.network.dt), rtol=1e-9, atol=0):
             raise ValueError(f"the network has steps of {self.network.dt}; X has {spikes.dt}")
+        if mute := [name for name in layers if not self.network.layer(name).neuron.threshold]:
+            raise ValueError(f"layer {mute[0]!r} has no threshold, so no spikes to record")
         labels = np.full(len(spikes), -1) if labels is None else labels
         if not len(keys) == len(labels) == len(spikes):
             raise ValueError("each sample needs one key and one label")

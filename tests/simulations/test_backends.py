@@ -16,6 +16,7 @@ from spikewright.models import (
     LevyBaxter,
     MetaNeuron,
     Network,
+    Neuron,
     OneToOne,
     Pooling,
     Projection,
@@ -126,6 +127,14 @@ def test_more_than_64_blocks_of_targets_spike_at_once():
             {1: rule}, SpikeTrains(np.ones((1, 5, 3))), KEYS[:1], LABELS[:1]
         )
     np.testing.assert_allclose(*(each.projections[1].weights for each in results), rtol=1e-10)
+
+
+def test_a_layer_that_never_spikes_can_be_recorded(backend):
+    summing = Neuron("dv/dt = 0/ms : 1", input="v")
+    link = Projection(STIMULUS, "sum", Dense(), np.full((84, 1), 0.5))
+    simulator = Simulator(Network((84,), [Layer("sum", (1,), summing)], [link]), backend)
+    traces = simulator.run(SPIKES, KEYS, traces=[("sum", "v")]).traces
+    np.testing.assert_allclose(traces["sum", "v"][:, -1, 0], SPIKES.totals() / 2)
 
 
 def test_the_callers_brian2_state_is_kept(drive, backend):
