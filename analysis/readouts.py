@@ -201,8 +201,9 @@ class RidgeReadout(NeuronReadout):
         if not hasattr(self, "products_"):
             if width > MAX_FEATURES:
                 raise ValueError(f"ridge takes up to {MAX_FEATURES} features; got {width}")
-            self.products_ = np.zeros((width, width))
-        self.products_ += features.T @ features
+            self.products_ = np.zeros((width, width), order="F")
+        # In place, and the upper triangle only: batches are small beside this matrix.
+        self.products_ = linalg.blas.dsyrk(1, features.T, 1, self.products_, overwrite_c=True)
         super().observe(features, labels, classes)
 
     def _discount(self, kept: float) -> None:
@@ -213,7 +214,7 @@ class RidgeReadout(NeuronReadout):
         total = self.counts_.sum()
         prior, mean = self.counts_ / total, self.sums_.sum(axis=0) / total
         scatter = self.products_ - total * np.outer(mean, mean)
-        spectrum, basis = linalg.eigh(scatter, driver="evd", overwrite_a=True)
+        spectrum, basis = linalg.eigh(scatter, lower=False, driver="evd", overwrite_a=True)
         spectrum = np.maximum(spectrum, 0)
         cross = basis.T @ (self.sums_ - np.outer(self.counts_, mean)).T
         alphas = (spectrum.mean() + 1e-12) * np.logspace(-4, 2, 25)

@@ -155,7 +155,7 @@ def labels():
     row("MNIST's first 12,000, `mnist-reward`", *map(cell, runs))
 
 
-def tempotron_errors(load_, seed, synapses=250, steps=250, epochs=3000):
+def tempotron_errors(load_, seed, synapses=250, steps=250, epochs=1500):
     """Train one neuron on patterns in which each input fires once, and count its errors."""
     rng, count = np.random.default_rng(seed), round(load_ * synapses)
     X = SpikeTrains(rng.integers(steps, size=(count, 1, synapses)) == np.arange(steps)[:, None])
