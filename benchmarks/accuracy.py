@@ -128,7 +128,6 @@ def mnist():
         "untrained",
         "readout on the input",
         "spike count",
-        "fit (s)",
     )
     tasks = {
         "defaults with STDP, 0 against 1": (
@@ -141,7 +140,7 @@ def mnist():
         run = result(model, *data.split(), SEEDS[0])
         interval = "{:.1f} to {:.1f}".format(*(100 * end for end in run.interval))
         others = (percent([run], control) for control in ("untrained", "input", "count"))
-        row(label, f"{100 * run.accuracy:.2f}", interval, *others, f"{run.fit_seconds:.0f}")
+        row(label, f"{100 * run.accuracy:.2f}", interval, *others)
 
 
 def labels():
