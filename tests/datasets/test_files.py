@@ -38,7 +38,7 @@ def test_idx_numbers_are_big_endian(tmp_path):
     ("name", "content", "message"),
     [
         ("a", idx(IMAGES)[:-1], "cut off"),
-        ("a.gz", gzip.compress(idx(IMAGES))[:-12], "ended before"),
+        ("a.gz", gzip.compress(idx(IMAGES), mtime=0)[:-12], "ended before"),
         ("a", b"<html>", "does not start like"),
         ("a", struct.pack(">HBBII", 0, 8, 2, 2**31, 2**31), "over the limit"),
     ],
