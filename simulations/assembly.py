@@ -69,7 +69,7 @@ def _group(plan: GroupPlan, clocks: dict[str, Any]) -> brian2.NeuronGroup:
         threshold=plan.threshold,
         reset=plan.reset if plan.threshold else None,
         refractory="refractory_time" if plan.refractory else False,
-        events=plan.events,
+        events=dict(plan.events),  # Brian2 adds "spike" to the one that it is given
         namespace=dict(FUNCTIONS),
         clock=clocks["step"],
         name=plan.name,
