@@ -87,19 +87,17 @@ class PopulationReadout(Readout):
     def solve(self) -> None:
         from sklearn.linear_model import LogisticRegression
 
-        sizes, features = (
-            np.array([len(own) for own in self.examples_]),
-            np.concatenate(self.examples_),
-        )
+        sizes = np.array([len(own) for own in self.examples_])
+        features = np.concatenate(self.examples_, dtype=float)
         labels, seen = np.repeat(np.arange(len(sizes)), sizes), np.flatnonzero(sizes)
         self.coef_ = np.zeros((features.shape[1], len(sizes)))
         self.intercept_ = np.where(sizes > 0, 0.0, -np.inf)
         if len(seen) > 1:
             mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-9
             weights = self.counts_[labels] / sizes[labels]
-            fit = LogisticRegression(max_iter=1000).fit(
-                (features - mean) / spread, labels, weights / weights.mean()
-            )
+            features -= mean
+            features /= spread
+            fit = LogisticRegression(max_iter=1000).fit(features, labels, weights / weights.mean())
             scored = seen[-len(fit.coef_) :]  # of two classes, the first keeps a score of 0
             self.coef_[:, scored] = (fit.coef_ / spread).T
             self.intercept_[scored] = fit.intercept_ - fit.coef_ @ (mean / spread)

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
@@ -137,12 +137,12 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return each class's score; for two classes, the second's lead over the first."""
-        scores = self._scores(X)
+        scores = np.concatenate(list(self._scores(X)))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each sample's class."""
-        winners = self._scores(X).argmax(axis=1)
+        winners = np.concatenate([scores.argmax(axis=1) for scores in self._scores(X)])
         return self.classes_[winners]
 
     def simulate(
@@ -317,14 +317,10 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
                 report(part.stop / len(labels))
             readout.solve()
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _scores(self, X: Any) -> Iterator[np.ndarray]:
         spikes, readout = self.encode(X), self.readout_
-        scores = np.empty((len(spikes), len(self.classes_)))
-        for part, features in self._runner().responses(
-            spikes, readout.features, level=readout.needs_level
-        ):
-            scores[part] = readout.decide(features)
-        return scores
+        chunks = self._runner().responses(spikes, readout.features, level=readout.needs_level)
+        return (readout.decide(features) for _, features in chunks)
 
 
 def _seed(random_state: Any) -> int:
