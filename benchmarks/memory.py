@@ -33,7 +33,7 @@ def measure(samples):
 
 def peak():
     header("samples of MNIST's size", "packed input (MiB)", "peak beyond it (MiB)")
-    for samples in (6000, 60000, 600000):
+    for samples in (6000, 60000, 120000):
         with ProcessPoolExecutor(1) as pool:
             row(f"{samples:,}", *(f"{each:.0f}" for each in pool.submit(measure, samples).result()))
 
