@@ -38,6 +38,11 @@ class Dataset:
             raise ValueError("these data have no labels (no array named y)")
         return self.y
 
+    @property
+    def has_split(self) -> bool:
+        """Whether the file marks some samples, and not all, for testing."""
+        return self.is_test is not None and bool(0 < self.is_test.mean() < 1)
+
     def subset(self, rows: np.ndarray) -> Self:
         """Return the samples that an index array or a mask picks."""
         columns = {name: getattr(self, name) for name in ("X", "y", "groups", "is_test")}
@@ -60,7 +65,7 @@ class Dataset:
         Without a `test_size`, that is the file's own split, or else a tenth for testing. Splits
         keep groups together if there are any, and the classes' proportions otherwise.
         """
-        if test_size is None and self.is_test is not None and 0 < self.is_test.mean() < 1:
+        if test_size is None and self.is_test is not None and self.has_split:
             return self.subset(~self.is_test), self.subset(self.is_test)
         rows = np.arange(len(self.X))
         options = {

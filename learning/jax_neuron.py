@@ -103,7 +103,6 @@ class NeuronStep:
                 f"got {neuron.threshold!r}"
             )
         equations, refractory = neuron.parsed, neuron.refractory is not None
-        start = sorted(neuron.start.items(), key=lambda item: isinstance(item[1], str))
         return cls(
             _integrate(neuron.equations, neuron.method, tuple(neuron.constants)),
             strip_comments(neuron.reset),
@@ -112,7 +111,7 @@ class NeuronStep:
             ),
             tuple(
                 (n, value if isinstance(value, str) else f"sample_initial_{n}")
-                for n, value in start
+                for n, value in neuron.start.items()
             ),
             tuple(sorted(n for n, e in equations.items() if refractory and e.flags)),
             neuron.input,

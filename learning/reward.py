@@ -4,7 +4,7 @@ import math
 
 from brian2 import Quantity
 
-from spikewright.learning.rule import Context, Plasticity, Side, TaughtRule, annealing
+from spikewright.learning.rule import Context, Plasticity, Side, TaughtRule, taught_step
 from spikewright.models.checks import check_number, check_time
 
 
@@ -62,10 +62,7 @@ class RewardSTDP(TaughtRule):
         length = paired * math.sqrt(context.sources * (spikes + spikes**2))
         return Plasticity(
             parameters={
-                "rate": self.rate
-                * (context.populations - 1)
-                * annealing(context.progress)
-                / length,
+                "rate": taught_step(self.rate, context, length),
                 "goal": self.goal * context.steps,
                 "tau": tau,
                 "memory": memory,

@@ -194,6 +194,11 @@ class TaughtRule(LocalRule):
         return True
 
 
+def taught_step(rate: float, context: Context, length: float) -> float:
+    """Scale a teacher's `rate` to the classes, the progress and the input's expected `length`."""
+    return rate * (context.populations - 1) * annealing(context.progress) / length
+
+
 @contextmanager
 def teaching(trainer: Trainer) -> Iterator[None]:
     """Hold the gains still while a teacher trains, then calibrate them for prediction.

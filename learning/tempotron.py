@@ -5,7 +5,7 @@ import math
 import numpy as np
 from brian2 import Quantity
 
-from spikewright.learning.rule import Context, Event, Plasticity, Side, TaughtRule, annealing
+from spikewright.learning.rule import Context, Event, Plasticity, Side, TaughtRule, taught_step
 from spikewright.models.checks import check_number
 
 
@@ -40,10 +40,7 @@ class Tempotron(TaughtRule):
         length = math.sqrt(context.sources * (mean**2 + context.source_rate * kernel @ kernel))
         return Plasticity(
             parameters={
-                "rate": self.rate
-                * (context.populations - 1)
-                * annealing(context.progress)
-                / length,
+                "rate": taught_step(self.rate, context, length),
                 "margin": self.margin,
                 "slow": slow,
                 "fast": fast,

@@ -145,14 +145,17 @@ class Neuron(NeuronModel):
 
     @property
     def start(self) -> dict[str, Any]:
-        """The value or expression that each state variable starts a sample with."""
+        """The value or expression that each state variable starts a sample with.
+
+        Values come first, since the expressions may use them.
+        """
         given = dict(self.initial or {})
         zeros = {
             name: with_unit(0.0, equation.dim)
             for name, equation in self.parsed.items()
             if equation.type != SUBEXPRESSION and name not in given
         }
-        return zeros | given
+        return dict(sorted((zeros | given).items(), key=lambda item: isinstance(item[1], str)))
 
     @property
     def unit_weight(self) -> Any:

@@ -190,9 +190,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, other: Self) -> Self:
         """Take over a finished fit, so that a failed one leaves this model as it was."""
-        self.__dict__.update(
-            {name: value for name, value in vars(other).items() if name.endswith("_")}
-        )
+        self.__dict__.update(storage.fitted_attributes(other))
         return self
 
     def _runner(self) -> Runner:

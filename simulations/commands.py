@@ -68,7 +68,7 @@ def predict(
 ) -> Report:
     """Classify data with a saved model, and score it if the data have labels."""
     model = configure(SpikingClassifier.load(path), options)
-    has_test = source in TASKS or (data.is_test is not None and 0 < data.is_test.mean() < 1)
+    has_test = source in TASKS or data.has_split
     part = part or ("test" if has_test else "all")
     check_choice("--part", part, ("test", "train", "all") if has_test else ("all",))
     if part != "all":

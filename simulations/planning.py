@@ -105,8 +105,7 @@ class _Planner:
         if refractory:
             self._declare(group, "refractory_time", neuron.refractory)
             start += ["lastspike = -1e9*second", "not_refractory = True"]
-        # Values come first, since the expressions may use them.
-        for name, value in sorted(neuron.start.items(), key=lambda item: isinstance(item[1], str)):
+        for name, value in neuron.start.items():
             if not isinstance(value, str):
                 self._declare(group, f"sample_initial_{name}", value)
                 value = f"sample_initial_{name}"
@@ -203,7 +202,9 @@ class _Planner:
         self._add_teacher(self.network.layer(projection.target))
         for name, equation in parse_equations(rule.synapse).items():
             synapses.equations.append(declaration(prefix + name, with_unit(1.0, equation.dim), ""))
-            state = projection.state.get(name, np.zeros_like(projection.weights))
+            state = projection.state.get(name)
+            if state is None:
+                state = np.zeros_like(projection.weights)
             self.network.check_weights(projection, state)
             self.plan.values[synapses.name, prefix + name] = state
             self.plan.learned[synapses.name, prefix + name] = (projection.state, name)

@@ -51,7 +51,7 @@ def save(model: Any, path: Path) -> None:
     settings = model.get_params(deep=False)
     if isinstance(settings["random_state"], np.random.RandomState):
         settings["random_state"] = model.seed_
-    body = {"settings": settings, "learned": _learned(model)}
+    body = {"settings": settings, "learned": fitted_attributes(model)}
     description = {"format": FORMAT, "version": VERSION, "model": _encode(body, arrays)}
     arrays["description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
     if not path.parent.is_dir():
@@ -117,7 +117,8 @@ def _is_learned(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")
 
 
-def _learned(estimator: Any) -> dict[str, Any]:
+def fitted_attributes(estimator: Any) -> dict[str, Any]:
+    """Return what fitting has added to an estimator."""
     return {name: value for name, value in vars(estimator).items() if _is_learned(name)}
 
 
@@ -155,7 +156,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     return {
         "class": _name(type(value)),
         "settings": inner(settings),
-        "learned": inner(_learned(value)),
+        "learned": inner(fitted_attributes(value)),
     }
 
 
