@@ -169,7 +169,7 @@ def tempotron_errors(load_, seed, synapses=250, steps=250, epochs=1500):
     ]
     network = Network((synapses,), layers, projections)
     model = SpikingClassifier(
-        rule=Tempotron(0.3, margin=0.01), epochs=epochs, architecture=network, random_state=seed
+        rule=Tempotron(0.3, margin=0), epochs=epochs, architecture=network, random_state=seed
     )
     fired = model.fit(X, y).simulate(X, layers=["output"])["output"].counts() > 0
     return int(np.sum(fired[:, 1] != y)), count
