@@ -1,0 +1,29 @@
+"""The ``spikewright`` command. It imports the rest only once a command runs."""
+
+import sys
+
+import typer
+
+from spikewright.simulations.cli import classify, study
+
+app = typer.Typer(
+    help="Find the spike encoder, neuron model and learning rule that classify your data best.",
+    add_completion=False,
+    rich_markup_mode=None,
+)
+for command in (classify.train, classify.predict, *study.COMMANDS, classify.lzc):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run the command line. A user's mistake is one line on standard error, and exit status 2."""
+    from spikewright.simulations.compiler import CompilerError
+
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], "spikewright", standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()
+    except (ValueError, OSError, ArithmeticError, MemoryError, CompilerError) as error:
+        message = str(error)
+    print(f"spikewright: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(2)

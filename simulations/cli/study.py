@@ -1,0 +1,3 @@
+"""The commands ``study`` and ``report``."""
+
+COMMANDS: list = []
