@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
-from spikewright.encoders import SpikeTrains
+from spikewright.encoders import Recordings, SpikeTrains
 
 
 @dataclass(frozen=True)
 class Dataset:
     """What `load` returns."""
 
-    X: np.ndarray | SpikeTrains
+    X: np.ndarray | SpikeTrains | Recordings
     y: np.ndarray | None
     groups: np.ndarray | None = None
     """Samples of one group, such as one subject, stay on one side of a split."""

@@ -1,7 +1,5 @@
 """One way in for built-in tasks and files."""
 
-import zipfile
-import zlib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -10,7 +8,8 @@ import numpy as np
 from brian2 import Hz
 
 from spikewright.datasets.dataset import Dataset
-from spikewright.datasets.idx import MAX_BYTES, load_idx_folder
+from spikewright.datasets.idx import load_idx_folder
+from spikewright.datasets.npz import load_npz, load_npz_pair
 from spikewright.datasets.sources import (
     bayes_ceiling,
     bernoulli_transitions,
@@ -50,32 +49,12 @@ def load(source: str | Path, *, samples: int = 2000, random_state: Any = 42) -> 
         return Dataset(X, y, ceiling=bayes_ceiling(PRESETS[source]))
     path = Path(source).expanduser()
     if path.is_dir():
-        return load_idx_folder(path)
+        pair = path / "train.npz", path / "test.npz"
+        return load_npz_pair(*pair) if all(map(Path.exists, pair)) else load_idx_folder(path)
     if not path.exists():
         near = get_close_matches(str(source).lower(), TASKS, n=1)
         hint = f"Did you mean {near[0]!r}?" if near else f"The tasks are {', '.join(TASKS)}."
         raise FileNotFoundError(f"{source} is no file, folder or built-in task. {hint}")
     if path.suffix.lower() != ".npz":
         raise ValueError(f"cannot read {path}: give an .npz file, or the folder of idx files")
-    return _load_npz(path)
-
-
-def _load_npz(path: Path) -> Dataset:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError("it unpacks to more than the limit of 4 GiB")
-        with np.load(path) as file:
-            names = {name.lower(): name for name in file.files}
-            if len(names) < len(file.files) or "x" not in names:
-                raise ValueError(f"it needs one array named X; it holds {', '.join(file.files)}")
-            X, y, groups, is_test = (
-                file[names[name]] if name in names else None
-                for name in ("x", "y", "groups", "is_test")
-            )
-        if X is None or not X.ndim:
-            raise ValueError("X needs a row for each sample")
-        y = y[:, 0] if y is not None and y.shape[1:] == (1,) else y
-        return Dataset(X, y, groups, None if is_test is None else is_test.astype(bool))
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    return load_npz(path)

@@ -1,16 +1,29 @@
 """Spike trains, and all that makes them."""
 
-from spikewright.encoders.automatic import default_encoder
+from spikewright.encoders.automatic import ENCODERS, default_encoder
 from spikewright.encoders.base import Encoder, SpikeInput
+from spikewright.encoders.cluster2d import ClusterTriggered2D
+from spikewright.encoders.cluster3d import ClusterTriggered3D
+from spikewright.encoders.latency import DoGEncoder, PopulationEncoder, TTFSEncoder
+from spikewright.encoders.poisson import PoissonEncoder
 from spikewright.encoders.rate import RateEncoder
+from spikewright.encoders.recordings import Recordings
 from spikewright.encoders.spike_trains import SpikeTrains
 from spikewright.encoders.window import WindowEncoder
 
 __all__ = [
+    "ENCODERS",
+    "ClusterTriggered2D",
+    "ClusterTriggered3D",
+    "DoGEncoder",
     "Encoder",
+    "PoissonEncoder",
+    "PopulationEncoder",
     "RateEncoder",
+    "Recordings",
     "SpikeInput",
     "SpikeTrains",
+    "TTFSEncoder",
     "WindowEncoder",
     "default_encoder",
 ]

@@ -1,18 +1,30 @@
 """What all encoders share."""
 
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from math import prod
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from brian2 import Quantity
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from spikewright.encoders.recordings import Recordings, as_recordings
 from spikewright.encoders.spike_trains import SpikeTrains
 
-type Samples = np.ndarray | SpikeTrains
+type Samples = np.ndarray | SpikeTrains | Recordings
+
+MAX_PACKED_BYTES = 2**34
+_CHUNK_VALUES = 2**18
 
 
 def check_samples(X: Any) -> Samples:
-    """Return `X` as an array (or as it is, if spike trains) of one or more finite samples."""
+    """Return `X` as an array, spike trains or event recordings, of one or more finite samples."""
+    if (recordings := as_recordings(X)) is not None:
+        if not len(recordings):
+            raise ValueError("X is empty: it holds no recording")
+        return recordings
     if not isinstance(X, SpikeTrains):
         try:
             X = np.asarray(X)
@@ -29,12 +41,44 @@ def check_samples(X: Any) -> Samples:
     return X
 
 
+def slices(X: Samples, values: int | None = None) -> Iterator[slice]:
+    """Yield slices of samples, of so many `values` each, that fit in the processor's cache."""
+    size = max(1, _CHUNK_VALUES // max(1, prod(X.shape[1:]) if values is None else values))
+    return (slice(start, start + size) for start in range(0, len(X), size))
+
+
+def each_sample(
+    X: Samples, convert: Callable[[np.ndarray], Any] = np.asarray, part: slice = slice(None)
+) -> Iterator[Any]:
+    """Convert the samples one by one, and name the one that fails."""
+    for number in range(*part.indices(len(X))):
+        sample = np.asarray(X[number])[0] if isinstance(X, SpikeTrains) else X[number]
+        try:
+            converted = convert(sample)
+        except ValueError as error:
+            name = X.name(number) if isinstance(X, Recordings) else f"sample {number}"
+            raise ValueError(f"cannot encode {name}: {error}") from None
+        yield converted
+
+
+def allocate(shape: Sequence[int], dt: Quantity) -> SpikeTrains:
+    """Return silent trains to fill, unless they are too large."""
+    if prod(map(int, shape)) > 8 * MAX_PACKED_BYTES:
+        raise ValueError(
+            f"spikes of shape {tuple(shape)} are over the limit of 16 GiB; use fewer samples, steps "
+            "or pixels"
+        )
+    return SpikeTrains.zeros(shape, dt)
+
+
 class Encoder(TransformerMixin, BaseEstimator):
     """Turns samples into `SpikeTrains`. A sample's spikes never depend on the other samples."""
 
+    _takes_recordings: ClassVar[bool] = False
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what the encoding needs from the training data."""
-        X = check_samples(X)
+        X = self._check(X)
         self._fit(X)
         self.sample_shape_ = X.shape[1:]
         return self
@@ -42,13 +86,59 @@ class Encoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> SpikeTrains:
         """Encode samples like those that `fit` saw."""
         check_is_fitted(self, "sample_shape_")
-        X = check_samples(X)
+        X = self._check(X)
         if not self._accepts(X.shape[1:]):
             raise ValueError(
                 f"X has samples of shape {X.shape[1:]}, but the training samples had shape "
                 f"{self.sample_shape_}"
             )
         return self._encode(X)
+
+    def stages(self, X: Any, sample: int = 0) -> dict[str, Any]:
+        """Return what each stage makes of one sample, by name. The last is its ``spikes``."""
+        X = check_samples(X)
+        if not 0 <= sample < len(X):
+            raise ValueError(f"there is no sample {sample}; the last is {len(X) - 1}")
+        one = X[sample : sample + 1]
+        spikes = self.transform(one)
+        return dict(self._stages(one)) | {"spikes": spikes}
+
+    def _check(self, X: Any) -> Samples:
+        self._check_settings()
+        X = check_samples(X)
+        if isinstance(X, Recordings) and not self._takes_recordings:
+            raise ValueError(
+                f"{type(self).__name__} takes no event recordings; use ClusterTriggered3D (cte-3d)"
+            )
+        return X
+
+    def _check_settings(self) -> None:
+        pass
+
+    def _check_count(self, *names: str, least: int = 1, most: int = 2**31) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if not (isinstance(value, Integral) and least <= int(value) <= most):
+                self._refuse(name, f"a whole number from {least} to {most:,}")
+
+    def _check_number(self, name: str, low: float, high: float, above: bool = False) -> None:
+        value: Any = getattr(self, name)
+        if not (isinstance(value, Real) and low <= float(value) <= high) or (
+            above and value == low
+        ):
+            self._refuse(name, f"in {'(' if above else '['}{low}, {high}]")
+
+    def _check_choice(self, name: str, choices: Sequence[Any]) -> None:
+        if getattr(self, name) not in choices:
+            self._refuse(name, f"one of {', '.join(map(repr, choices))}")
+
+    def _refuse(self, name: str, wanted: str) -> None:
+        raise ValueError(
+            f"{type(self).__name__}.{name} must be {wanted}; got {getattr(self, name)!r}"
+        )
+
+    def _stages(self, X: Samples) -> Iterator[tuple[str, np.ndarray]]:
+        yield "input", next(each_sample(X))
 
     def _accepts(self, shape: tuple[int, ...]) -> bool:
         return shape == self.sample_shape_

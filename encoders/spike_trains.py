@@ -63,8 +63,7 @@ class SpikeTrains:
         """Pack the booleans that ``make(samples)`` returns for consecutive, bounded slices."""
         trains = cls.zeros(shape, dt)
         for part in trains.chunks():
-            bits = make(part).reshape(part.stop - part.start, prod(shape[1:]))
-            trains.packed[part] = np.packbits(bits, axis=1, bitorder="little")
+            trains.fill(part, make(part))
         return trains
 
     @classmethod
@@ -121,6 +120,11 @@ class SpikeTrains:
         """Yield slices of samples that are small enough to unpack."""
         size = max(1, _CHUNK_BITS // max(1, self.steps * self.channels))
         return (slice(start, min(start + size, len(self))) for start in range(0, len(self), size))
+
+    def fill(self, samples: slice, bits: np.ndarray) -> None:
+        """Replace the spikes of consecutive samples by booleans."""
+        rows = bits.reshape(len(self.packed[samples]), prod(self.shape[1:]))
+        self.packed[samples] = np.packbits(rows, axis=1, bitorder="little")
 
     def counts(self) -> np.ndarray:
         """Return the number of spikes of each sample and channel, shape (samples, *channels)."""

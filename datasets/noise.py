@@ -1,0 +1,101 @@
+"""Noisy copies of data, to test how well an encoder and a classifier bear them."""
+
+from dataclasses import dataclass
+from math import prod
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from spikewright.encoders import Recordings, SpikeTrains
+from spikewright.encoders.base import check_samples, slices
+from spikewright.encoders.recordings import EVENT, Sensor, columns, is_events, is_voxels, sensor_of
+
+MAX_LEVEL = 100
+_SURVEYED = 200  # recordings that are read to find the mean number of events
+
+
+def add_noise(X: Any, level: float, random_state: Any = None) -> Any:
+    """Return a noisy copy of `X`, of the same kind, shape and type. Level 0 changes nothing.
+
+    Event recordings, binned counts (samples, bins, 2, y, x), `SpikeTrains` and arrays of zeros and
+    ones get background activity: events at uniformly random times and places. `level` is their
+    expected number as a multiple of the mean sample's own, so 1 is as much noise as signal. Two
+    spikes in one step and channel are one. Recordings stay lazy, and read the same each time.
+
+    Images and other intensities get Gaussian noise. `level` is its standard deviation as a
+    fraction of the data's range (of each column's, in a table), to which the result is clipped.
+
+    Examples
+    --------
+    >>> counts = np.full((100, 4, 2, 5, 5), 3)
+    >>> round(float(add_noise(counts, 0.5, random_state=0).mean()), 1)
+    4.5
+    """
+    if not (isinstance(level, Real) and 0 <= float(level) <= MAX_LEVEL):
+        raise ValueError(f"level must be a number from 0 to {MAX_LEVEL}; got {level!r}")
+    X, rng = check_samples(X), np.random.default_rng(random_state)
+    if isinstance(X, Recordings):
+        surveyed = X[:: -(-len(X) // _SURVEYED)]
+        mean = np.mean([len(each) if is_events(each) else each.sum() for each in surveyed])
+        noisy = _Noisy(X, sensor_of(X), float(level * mean), int(rng.integers(2**63)))
+        return Recordings(noisy)
+    if isinstance(X, SpikeTrains):
+        rate = level * X.rate()
+        return SpikeTrains.from_chunks(
+            lambda part: _background(np.asarray(X[part]), rate, rng, 1), X.shape, X.dt
+        )
+    result = np.empty(X.shape, X.dtype)
+    binary = all(((X[part] == 0) | (X[part] == 1)).all() for part in slices(X))
+    if binary or is_voxels(X):
+        rate = level * X.mean(dtype=float)
+        for part in slices(X):
+            result[part] = _background(X[part], rate, rng, 1 if binary else None)
+        return result
+    axis = 0 if X.ndim == 2 else None
+    low, high = np.asarray(X.min(axis), float), np.asarray(X.max(axis), float)
+    for part in slices(X):
+        values = np.clip(rng.normal(X[part], level * (high - low)), low, high)
+        result[part] = values if X.dtype.kind == "f" else np.rint(values)
+    return result
+
+
+def _background(
+    counts: np.ndarray, rate: float, rng: np.random.Generator, most: int | None = None
+) -> np.ndarray:
+    """Add a Poisson number of mean `rate` to each count, up to `most` or what its type holds."""
+    places = rng.integers(counts.size, size=rng.poisson(rate * counts.size))
+    total = counts + np.bincount(places, minlength=prod(counts.shape)).reshape(counts.shape)
+    if most is None and counts.dtype.kind != "f":
+        most = 1 if counts.dtype == bool else min(np.iinfo(counts.dtype).max, 2**62)
+    return total.clip(max=most).astype(counts.dtype)
+
+
+@dataclass(frozen=True)
+class _Noisy:
+    """Recordings that get `extra` events on average when read, between their first and last."""
+
+    clean: Recordings
+    sensor_size: Sensor
+    extra: float
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.clean)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        events, rng = self.clean[index], np.random.default_rng([self.seed, index])
+        if not is_events(events):
+            return _background(events, self.extra / events.size, rng)
+        if not len(events) or not self.extra:
+            return events
+        x, y, t, p = columns(events)
+        count, (width, height, polarities) = rng.poisson(self.extra), self.sensor_size
+        times = t.min() + (rng.random(count) * np.ptp(t)).astype(t.dtype)
+        noisy = np.empty(
+            len(t) + count, [(name, t.dtype if name == "t" else EVENT[name]) for name in "xytp"]
+        )
+        for name, own, size in (("x", x, width), ("y", y, height), ("p", p > 0, polarities)):
+            noisy[name] = np.concatenate([own, rng.integers(size, size=count)])
+        noisy["t"] = np.concatenate([t, times])
+        return noisy[np.argsort(noisy["t"], kind="stable")]

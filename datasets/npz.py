@@ -1,0 +1,118 @@
+"""Data sets and spike trains in NumPy's ``.npz`` files. See docs/events.md for the latter."""
+
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Mapping
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from brian2 import second
+
+from spikewright.datasets.dataset import Dataset
+from spikewright.datasets.idx import MAX_BYTES
+from spikewright.encoders import SpikeTrains
+
+FORMAT, VERSION = "spikewright-spikes", 1
+DAMAGE = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError)
+"""What reading a zip file raises if it is cut off, corrupt or locked by a password."""
+
+
+def load_npz(path: Path) -> Dataset:
+    """Read the array ``X`` or ``counts``, or what `save_spikes` wrote, with any labels."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise ValueError("it unpacks to more than the limit of 4 GiB")
+        with np.load(path) as file:
+            names = {name.lower(): name for name in file.files}
+
+            def first(*choices: str) -> Any:
+                return next((file[names[name]] for name in choices if name in names), None)
+
+            X = _spikes(file) if _holds_spikes(file) else first("x", "counts")
+            if len(names) < len(file.files) or X is None:
+                raise ValueError(f"it needs one array named X; it holds {', '.join(file.files)}")
+            y, groups, is_test = first("y", "label", "labels"), first("groups"), first("is_test")
+        if not X.ndim:
+            raise ValueError("X needs a row for each sample")
+        y = y[:, 0] if y is not None and y.shape[1:] == (1,) else y
+        return Dataset(X, y, groups, None if is_test is None else is_test.astype(bool))
+    except DAMAGE as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+
+
+def load_npz_pair(train: Path, test: Path) -> Dataset:
+    """Read two files as the two sides of one data set."""
+    parts = load_npz(train), load_npz(test)
+
+    def joined(name: str) -> Any:
+        both = [getattr(part, name) for part in parts]
+        kinds = {(type(each), getattr(each, "shape", ())[1:]) for each in both}
+        if len(kinds) > 1:
+            raise ValueError(f"{train} and {test} differ in the kind or the shape of their {name}")
+        if isinstance(both[0], SpikeTrains):
+            return SpikeTrains.concatenate(both)
+        return None if both[0] is None else np.concatenate(both)
+
+    is_test = np.repeat([False, True], [len(part.X) for part in parts])
+    return Dataset(joined("X"), joined("y"), joined("groups"), is_test)
+
+
+def save_spikes(path: str | Path, data: Dataset, overwrite: bool = False) -> None:
+    """Write a data set of `SpikeTrains`, with its labels and split, for `load` to read."""
+    path, spikes = Path(path), data.X
+    check_spikes_destination(path, overwrite)
+    if not isinstance(spikes, SpikeTrains):
+        raise ValueError(f"only SpikeTrains can be saved; got {type(spikes).__name__}")
+    columns = {name: getattr(data, name) for name in ("y", "groups", "is_test")}
+    arrays: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "packed": spikes.packed,
+        "shape": spikes.shape,
+        "dt": float(spikes.dt),
+    } | {name: np.array(np.asarray(c).tolist()) for name, c in columns.items() if c is not None}
+    if sum(np.asarray(each).nbytes + 256 for each in arrays.values()) > MAX_BYTES:
+        raise ValueError(f"cannot write {path}: the spikes are over the limit of 4 GiB a file")
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as scratch:
+        np.savez_compressed(draft := Path(scratch) / "spikes.npz", allow_pickle=False, **arrays)
+        draft.replace(path)
+
+
+def check_spikes_destination(path: Path, overwrite: bool) -> None:
+    """Refuse a file that `load` would not read, or that may not be replaced."""
+    if path.suffix.lower() != ".npz":
+        raise ValueError(f"cannot write {path}: the name of a spikes file ends in .npz")
+    check_destination(path, overwrite)
+
+
+def check_destination(path: Path, overwrite: bool) -> None:
+    """Refuse a file that has no folder to be in, or that may not be replaced."""
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if path.exists() and not overwrite:
+        raise FileExistsError(f"{path} exists; choose another name, or ask to overwrite it")
+
+
+def _holds_spikes(file: Mapping[str, np.ndarray]) -> bool:
+    return "format" in file and str(file["format"]) == FORMAT
+
+
+def _spikes(file: Mapping[str, np.ndarray]) -> SpikeTrains:
+    if "version" in file and (version := file["version"].tolist()) != VERSION:
+        raise ValueError(
+            f"it has format version {version}, and this release reads version {VERSION}; upgrade "
+            "Spikewright"
+        )
+    if missing := {"version", "packed", "shape", "dt"} - set(file):
+        raise ValueError(f"it lacks the entry {min(missing)}")
+    packed, shape = file["packed"], file["shape"].ravel().astype(int).tolist()
+    fits = len(shape) > 1 and packed.shape == (shape[0], -(-prod(shape[1:]) // 8))
+    if not fits or min(shape) < 0 or packed.dtype != np.uint8:
+        raise ValueError(f"its bytes do not fit spikes of the shape {tuple(shape)}")
+    return SpikeTrains.from_packed(np.ascontiguousarray(packed), shape, file["dt"] * second)

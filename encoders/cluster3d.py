@@ -1,0 +1,214 @@
+"""Cluster-triggered encoding of event streams."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from brian2 import Quantity, have_same_dimensions, ms, second
+
+from spikewright.encoders.base import Encoder, Samples, allocate, each_sample
+from spikewright.encoders.cluster2d import ClusterTriggered2D
+from spikewright.encoders.density import least_count, neighbours
+from spikewright.encoders.recordings import Recordings, check_sensor, is_events, sensor_of
+from spikewright.encoders.spike_trains import SpikeTrains
+from spikewright.encoders.streaming import windows
+from spikewright.encoders.voxels import Grid, distinct, set_bits
+
+EVENT_STEPS = 32
+
+
+class ClusterTriggered3D(Encoder):
+    """Bins events into voxels, and keeps those that have enough others around them.
+
+    A voxel's density is the occupied share of the box of steps, rows and columns centred on it.
+    It takes event recordings, a tonic data set, or counts of shape (samples, bins, polarity, y,
+    x), and gives the shape (samples, steps, polarity, y, x). Events in one voxel are one spike.
+
+    Parameters
+    ----------
+    steps : int, optional
+        The number of time bins: by default 32 for events, and their own number for counts.
+    threshold : float
+        The least density that fires. 0 is the ablation No-ST3D.
+    time_kernel : int
+        The box's odd length, in steps. 1 is the ablation 2D-Spatial.
+    space_kernel : int
+        The box's odd width and height, in pixels after rescaling.
+    polarity : {"shared", "separate", "merged"}
+        ON and OFF are two channels that count as one for the density, two channels with a density
+        each, or one channel.
+    per_frame : bool or ClusterTriggered2D
+        The ablation Per-Frame: the components and trigger of the 2D encoder gate each bin.
+    size : int or (width, height), optional
+        The pixels to scale down to; a single number is the longer side. The paper uses 28.
+    window : Quantity, optional
+        The time that the steps cover. By default, from each recording's first event to its last.
+    origin : {"auto", "zero", "first"}
+        Whether a window begins at time 0 or at the first event. "auto" takes 0, unless no event
+        falls in that window, as with Unix times.
+    sensor_size : (width, height) or (width, height, polarities), optional
+        By default what the data state, or else just large enough for the training events.
+    dt : Quantity
+        The length of a step in the simulation.
+
+    Examples
+    --------
+    >>> counts = np.zeros((1, 9, 2, 20, 20), int)
+    >>> counts[0, 3:6, 1, 4:9, 4:9] = counts[0, 0, 0, 17, 17] = 1
+    >>> encoder = ClusterTriggered3D(time_kernel=3, space_kernel=5)
+    >>> int(counts.sum()), encoder.fit_transform(counts).totals().tolist()
+    (76, [75])
+    """
+
+    _takes_recordings = True
+
+    def __init__(
+        self,
+        steps: int | None = None,
+        threshold: float = 0.1,
+        time_kernel: int = 7,
+        space_kernel: int = 17,
+        polarity: str = "shared",
+        per_frame: bool | ClusterTriggered2D = False,
+        size: int | Sequence[int] | None = None,
+        window: Quantity | None = None,
+        origin: str = "auto",
+        sensor_size: Sequence[int] | None = None,
+        dt: Quantity = 1 * ms,
+    ) -> None:
+        self.steps = steps
+        self.threshold = threshold
+        self.time_kernel = time_kernel
+        self.space_kernel = space_kernel
+        self.polarity = polarity
+        self.per_frame = per_frame
+        self.size = size
+        self.window = window
+        self.origin = origin
+        self.sensor_size = sensor_size
+        self.dt = dt
+
+    def __call__(self, events: np.ndarray) -> np.ndarray:
+        """Encode one recording as booleans (steps, polarity, y, x), as a tonic transform does.
+
+        This needs no `fit` if `sensor_size` is set, or if `events` are frames already.
+        """
+        recording = Recordings([events])
+        return np.asarray(self._ready(recording)._encode(recording))[0]
+
+    def stream(self, chunks: Iterable[np.ndarray]) -> Iterator[SpikeTrains]:
+        """Encode a recording of any length from chunks of events that follow each other in time.
+
+        Yields one sample for each `window`, up to that of the last event. The box reaches across
+        their ends, so together they are what one window of their whole length would give.
+        """
+        if self.window is None:
+            raise ValueError("a stream has no known span, so it needs a window, such as 100*ms")
+        encoder = self._ready(Recordings([np.zeros(0, [("x", int), ("t", int)])]))
+        grid = encoder._grid()
+        return (
+            encoder._pack([encoder._gate(grid, centres, around) - first], 1, grid)
+            for first, centres, around in windows(grid, chunks, self.time_kernel // 2)
+        )
+
+    def _ready(self, X: Recordings) -> "ClusterTriggered3D":
+        """Return this encoder if it is fitted, and otherwise a copy fitted to what is stated."""
+        if hasattr(self, "sensor_size_"):
+            self._check_settings()
+            return self
+        if self.sensor_size is None and is_events(X[0]):
+            raise ValueError("ClusterTriggered3D needs a sensor_size, or to be fitted first")
+        return type(self)(**self.get_params(deep=False)).fit(X)
+
+    def _check_settings(self) -> None:
+        if self.steps is not None:
+            self._check_count("steps")
+        self._check_count("time_kernel", "space_kernel", most=1023)
+        if not self.time_kernel % 2 or not self.space_kernel % 2:
+            raise ValueError(
+                "a box has a centre, so time_kernel and space_kernel must be odd; got "
+                f"{self.time_kernel} and {self.space_kernel}"
+            )
+        self._check_number("threshold", 0, 1)
+        self._check_choice("polarity", ("shared", "separate", "merged"))
+        self._check_choice("origin", ("auto", "zero", "first"))
+        if isinstance(self.per_frame, ClusterTriggered2D):
+            self.per_frame._check_settings()
+        else:
+            self._check_choice("per_frame", (False, True))
+        if (window := self.window) is not None and not (
+            have_same_dimensions(window, second) and 1e-6 <= float(window) < np.inf
+        ):
+            raise ValueError(f"window must be a time of 1 µs or more, as 300*ms is; got {window!r}")
+
+    def _fit(self, X: Any) -> None:
+        events = is_events(first := next(each_sample(X)))
+        stated = events and self.sensor_size is not None
+        self.sensor_size_ = (
+            check_sensor(self.sensor_size) if stated else sensor_of(X if events else [first])
+        )
+        self.bins_ = EVENT_STEPS if events else len(first)
+        self._grid()
+
+    def _accepts(self, shape: tuple[int, ...]) -> bool:
+        return True  # the grid checks each sample
+
+    def _encode(self, X: Samples) -> SpikeTrains:
+        grid = self._grid()
+        voxels = (distinct(each, prod(grid.shape)) for each in each_sample(X, grid.locate))
+        return self._pack((self._gate(grid, each, each) for each in voxels), len(X), grid)
+
+    def _grid(self) -> Grid:
+        width, height, polarities = self.sensor_size_
+        size: Any = (width, height) if self.size is None else self.size
+        if isinstance(size, int | np.integer) and size > 0:
+            size = [max(1, round(side * size / max(width, height))) for side in (width, height)]
+        sides = np.asarray(size)
+        if sides.shape != (2,) or sides.dtype.kind != "i" or not (0 < sides).all():
+            raise ValueError(f"size must be a number of pixels or (width, height); got {size!r}")
+        if size[0] > width or size[1] > height:
+            raise ValueError(f"size={self.size} is larger than the sensor of {width}x{height}")
+        channels = 1 if self.polarity == "merged" else polarities
+        shape = int(self.steps or self.bins_), channels, int(size[1]), int(size[0])
+        window = None if self.window is None else round(float(self.window) * 1e6)
+        return Grid(self.sensor_size_, shape, window, self.origin)
+
+    def _pack(self, samples: Iterable[np.ndarray], count: int, grid: Grid) -> SpikeTrains:
+        spikes = allocate((count, *grid.shape), self.dt)
+        for row, voxels in zip(spikes.packed, samples, strict=True):
+            set_bits(row, voxels)
+        return spikes
+
+    def _gate(self, grid: Grid, centres: np.ndarray, around: np.ndarray) -> np.ndarray:
+        """Return the `centres` that fire, given all the voxels `around` them."""
+        if self.per_frame:
+            return centres[self._triggered(grid, centres)]
+        if not self.threshold:
+            return centres
+        least = least_count(self.threshold, self._volume())
+        return centres[self._neighbours(grid, centres, around) >= least]
+
+    def _volume(self) -> int:
+        return int(self.time_kernel) * int(self.space_kernel) ** 2
+
+    def _neighbours(self, grid: Grid, centres: np.ndarray, around: np.ndarray) -> np.ndarray:
+        planes = grid.shape[1]
+        reach = int(self.time_kernel) // 2, int(self.space_kernel) // 2, int(self.space_kernel) // 2
+        if self.polarity == "shared" and planes == 2 and len(around):
+            area = grid.frame // 2
+            around, planes = np.unique(around // grid.frame * area + around % area), 1
+        return neighbours(centres, around, grid.shape[1:], planes, reach)
+
+    def _triggered(self, grid: Grid, voxels: np.ndarray) -> np.ndarray:
+        judge = (
+            self.per_frame
+            if isinstance(self.per_frame, ClusterTriggered2D)
+            else ClusterTriggered2D()
+        )
+        step, polarity, y, x = np.unravel_index(voxels, (2**30, *grid.shape[1:]))
+        plane = step if self.polarity == "shared" else step * grid.shape[1] + polarity
+        planes, number = np.unique(plane, return_inverse=True)
+        masks = np.zeros((len(planes), *grid.shape[2:]), bool)
+        masks[number, y, x] = True
+        return judge.triggered(masks)[number, y, x]

@@ -1,0 +1,91 @@
+"""Connected components and box sums of a stack of masks.
+
+The masks are padded below and to the right, so the whole stack is one flat array in which no
+image or row touches the next.
+"""
+
+import numba
+import numpy as np
+
+
+def pad(masks: np.ndarray, margin: int) -> np.ndarray:
+    """Return a copy with `margin` empty rows and columns after each mask."""
+    count, height, width = masks.shape
+    padded = np.zeros((count, height + margin, width + margin), bool)
+    padded[:, :height, :width] = masks
+    return padded
+
+
+def keep_largest(padded: np.ndarray, margin: int, keep: int | None, clear_border: bool) -> None:
+    """Erase all but the `keep` largest 8-connected components; of equal ones the first stays."""
+    flat = padded.reshape(-1)
+    edges = np.flatnonzero(np.diff(flat, prepend=False))
+    _erase(flat, edges, padded.shape[1:], margin, keep or flat.size, clear_border)
+
+
+def box_counts(padded: np.ndarray, box: int) -> np.ndarray:
+    """For each set pixel, count those in the box that reaches down and right from it."""
+    flat = padded.reshape(-1)
+    counts = flat.astype(np.min_scalar_type(box * box))
+    for stride in (1, padded.shape[2]):
+        single = counts.copy()
+        for shift in range(stride, box * stride, stride):
+            counts[:-shift] += single[shift:]
+    counts *= flat
+    return counts.reshape(padded.shape)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _erase(
+    flat: np.ndarray,
+    edges: np.ndarray,
+    shape: tuple[int, int],
+    margin: int,
+    keep: int,
+    clear_border: bool,
+) -> None:
+    """Work on runs of set pixels, which begin and end at `edges`."""
+    starts, stops, (rows, stride) = edges[::2], edges[1::2], shape
+    roots = _join(starts, stops, stride)
+    areas = np.zeros(len(roots), np.int64)
+    for run in range(len(roots)):
+        areas[roots[run]] += stops[run] - starts[run]
+    if clear_border:
+        for run in range(len(roots)):
+            y, x = divmod(starts[run] % (rows * stride), stride)
+            right = x + stops[run] - starts[run]
+            if x == 0 or y == 0 or y == rows - margin - 1 or right == stride - margin:
+                areas[roots[run]] = 0
+    first = 0
+    while first < len(roots):
+        end, last, components = (starts[first] // (rows * stride) + 1) * rows * stride, first, 0
+        while last < len(roots) and starts[last] < end:
+            components += areas[last] > 0
+            last += 1
+        if components > keep:
+            for run in np.argsort(-areas[first:last], kind="mergesort")[keep:]:
+                areas[first + run] = 0
+        first = last
+    for run in range(len(roots)):
+        if not areas[roots[run]]:
+            flat[starts[run] : stops[run]] = False
+
+
+@numba.njit(cache=True, nogil=True)
+def _join(starts: np.ndarray, stops: np.ndarray, stride: int) -> np.ndarray:
+    """Return the first run of each run's component, by union-find."""
+    roots, above = np.arange(len(starts)), 0
+    for run in range(len(starts)):
+        while stops[above] + stride < starts[run]:
+            above += 1
+        other, own = above, run
+        while starts[other] + stride <= stops[run]:
+            root = other
+            while roots[root] != root:
+                roots[root] = roots[roots[root]]
+                root = roots[root]
+            roots[max(root, own)] = min(root, own)
+            own, other = min(root, own), other + 1
+    for run in range(len(starts)):
+        roots[run] = roots[roots[run]]
+    return roots
