@@ -10,16 +10,29 @@ if TYPE_CHECKING:
     from spikewright.simulations.evaluation import Result
     from spikewright.simulations.presets import preset
     from spikewright.simulations.simulator import Simulator
+    from spikewright.simulations.study.definition import Study
+    from spikewright.simulations.study.results import Results
 
-__all__ = ["BrianModel", "CompilerError", "Result", "Simulator", "SpikingClassifier", "preset"]
+__all__ = [
+    "BrianModel",
+    "CompilerError",
+    "Result",
+    "Results",
+    "Simulator",
+    "SpikingClassifier",
+    "Study",
+    "preset",
+]
 
 # Imported on first use, so that the command line's --help does not wait for Brian2.
 _MODULES = {
     "BrianModel": "backends.stock",
     "CompilerError": "compiler",
     "Result": "evaluation",
+    "Results": "study.results",
     "Simulator": "simulator",
     "SpikingClassifier": "classifier",
+    "Study": "study.definition",
     "preset": "presets",
 }
 

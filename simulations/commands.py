@@ -8,12 +8,9 @@ import numpy as np
 from spikewright.analysis import lz_complexity
 from spikewright.datasets import TASKS, Dataset, load
 from spikewright.encoders import SpikeTrains
-from spikewright.learning import STDP
-from spikewright.models import LIF, Feedforward
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
-from spikewright.simulations.options import configure
-from spikewright.simulations.presets import preset
+from spikewright.simulations.options import configure, starting_point
 
 type Report = dict[str, Any]
 
@@ -34,8 +31,7 @@ def train(
     out: Path | None,
 ) -> Report:
     """Fit a classifier and score it on held-out data."""
-    model = preset(start) if start else SpikingClassifier(LIF(), STDP(), architecture=Feedforward())
-    configure(model, options, assignments)
+    model = configure(starting_point(start), options, assignments)
     if out:
         _check_destination(out)
     if test_size is not None and test_size >= 1:

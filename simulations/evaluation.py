@@ -10,8 +10,10 @@ from sklearn.base import clone
 from sklearn.utils.validation import column_or_1d
 
 from spikewright.analysis import CountReadout, Readout, Response, Scores, score
+from spikewright.analysis.costs import synaptic_operations
 from spikewright.analysis.readouts import MAX_FEATURES
 from spikewright.encoders import SpikeTrains, WindowEncoder
+from spikewright.models import STIMULUS
 from spikewright.simulations.backends import Outcome
 
 if TYPE_CHECKING:
@@ -20,12 +22,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Result(Scores):
-    """Scores, firing rates, times and controls."""
+    """Scores, firing rates, costs and controls."""
 
     rates: dict[str, float]
     """Each layer's mean firing rate on the test data, in Hz."""
     silent: list[str]
     """The layers that never fired."""
+    spikes: dict[str, float]
+    """The spikes a test sample, in the ``stimulus`` and in each layer."""
+    synaptic_operations: float
+    """How often a spike reaches a synapse, a test sample."""
     fit_seconds: float
     test_seconds: float
     controls: dict[str, float]
@@ -37,62 +43,69 @@ class Result(Scores):
 def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] | None) -> Result:
     """See `SpikingClassifier.evaluate`."""
     started, y = time.perf_counter(), column_or_1d(y)
-    spikes = model.encode(X)
+    spikes, network = model.encode(X), model.network_
     if len(y) != len(spikes):
         raise ValueError(f"X has {len(spikes)} samples, but y has {len(y)} labels")
-    predicted, rates = _predict_and_count(model, spikes)
+    predicted, counts = _predict_and_count(model, spikes)
     seconds = time.perf_counter() - started
-    scores = score(y, predicted, model.classes_)
+    duration = (spikes.steps + network.latency) * float(network.dt)
+    rates = {layer.name: float(counts[layer.name].mean() / duration) for layer in network.layers}
+    controls = {} if train is None else control_predictions(model, train, X, predicted)
     return Result(
-        **vars(scores),
+        **vars(score(y, predicted, model.classes_)),
         rates=rates,
         silent=[name for name, rate in rates.items() if not rate],
+        spikes={name: float(each.sum()) for name, each in counts.items()},
+        synaptic_operations=synaptic_operations(network, counts),
         fit_seconds=model.fit_seconds_,
         test_seconds=seconds,
-        controls={} if train is None else _controls(model, train, (X, y), scores.accuracy),
+        controls={name: float(np.mean(each == y)) for name, each in controls.items()},
         predictions=predicted,
     )
 
 
 def _predict_and_count(
     model: "SpikingClassifier", spikes: SpikeTrains
-) -> tuple[np.ndarray, dict[str, float]]:
-    runner, readout, network = model._runner(), model.readout_, model.network_
-    layers = network.layers
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Return the classes, and the mean spike count of each channel and neuron."""
+    runner, readout = model._runner(), model.readout_
+    names = [layer.name for layer in model.network_.layers]
 
-    def digest(outcome: Outcome) -> tuple[np.ndarray, list[float]]:
+    def digest(outcome: Outcome) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         winners = readout.decide(readout.features(runner.response(outcome))).argmax(axis=1)
-        return winners, [outcome.spikes[layer.name].rate() * len(winners) for layer in layers]
+        return winners, {name: outcome.spikes[name].counts().sum(axis=0) for name in names}
 
+    winners, totals = np.empty(len(spikes), int), dict.fromkeys([STIMULUS, *names], np.array(0))
     traces = runner.level_trace(readout.needs_level)
-    chunks = runner.stream(spikes, digest, [layer.name for layer in layers], traces)
-    winners, sums = zip(*(each for _, each in chunks), strict=True)
-    hertz = np.sum(sums, axis=0) / len(spikes) / float(network.dt)
-    rates = {layer.name: float(rate) for layer, rate in zip(layers, hertz, strict=True)}
-    return model.classes_[np.concatenate(winners)], rates
+    for part, (own, counts) in runner.stream(spikes, digest, names, traces):
+        winners[part], counts[STIMULUS] = own, spikes[part].counts().sum(axis=0)
+        totals = {name: total + counts[name] for name, total in totals.items()}
+    return model.classes_[winners], {name: total / len(spikes) for name, total in totals.items()}
 
 
-def _controls(
-    model: "SpikingClassifier", train: tuple[Any, Any], test: tuple[Any, Any], accuracy: float
-) -> dict[str, float]:
+def control_predictions(
+    model: "SpikingClassifier", train: tuple[Any, Any], X: Any, predicted: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Fit each control, and return its classes for `X`, which the model has `predicted`."""
+
     def as_spikes(X: Any) -> SpikeTrains:
         if isinstance(model.encoder_, WindowEncoder):  # the sequence itself, without repeats
             return X if isinstance(X, SpikeTrains) else SpikeTrains(X)
         return model.encode(X)
 
-    inputs = [(as_spikes(X), column_or_1d(y)) for X, y in (train, test)]
-    populations = min(model.network_.layers[-1].populations, inputs[0][0].channels)
+    inputs = as_spikes(train[0]), column_or_1d(train[1]), as_spikes(X)
+    populations = min(model.network_.layers[-1].populations, inputs[0].channels)
     controls = {"count": _direct(CountReadout(), lambda part: part.totals()[:, None], *inputs)}
     readout = clone(model.readout_)
 
     def features(part: SpikeTrains) -> np.ndarray:
         return readout.features(Response(part, populations))
 
-    if features(inputs[0][0][:1]).shape[1] <= MAX_FEATURES:
+    if features(inputs[0][:1]).shape[1] <= MAX_FEATURES:
         controls["input"] = _direct(readout, features, *inputs)
     if model.rule is not None and model.epochs:
-        accuracy = untrained(model).fit(*train).score(*test)
-    return controls | {"untrained": float(accuracy)}
+        predicted = untrained(model).fit(*train).predict(X)
+    return controls | {"untrained": predicted}
 
 
 def untrained(model: "SpikingClassifier") -> "SpikingClassifier":
@@ -103,14 +116,15 @@ def untrained(model: "SpikingClassifier") -> "SpikingClassifier":
 def _direct(
     readout: Readout,
     features: Callable[[SpikeTrains], np.ndarray],
-    train: tuple[SpikeTrains, np.ndarray],
-    test: tuple[SpikeTrains, np.ndarray],
-) -> float:
-    """Fit and score a readout with no network in front of it."""
-    classes, labels = np.unique(train[1], return_inverse=True)
+    train: SpikeTrains,
+    y: np.ndarray,
+    test: SpikeTrains,
+) -> np.ndarray:
+    """Fit a readout with no network in front of it, and classify the `test` samples."""
+    classes, labels = np.unique(y, return_inverse=True)
     order = np.random.default_rng(0).permutation(len(labels))
-    for part in train[0].chunks():
-        readout.observe(features(train[0][order[part]]), labels[order[part]], len(classes))
+    for part in train.chunks():
+        readout.observe(features(train[order[part]]), labels[order[part]], len(classes))
     readout.solve()
-    winners = [readout.decide(features(test[0][part])).argmax(axis=1) for part in test[0].chunks()]
-    return float(np.mean(classes[np.concatenate(winners)] == test[1]))
+    winners = [readout.decide(features(test[part])).argmax(axis=1) for part in test.chunks()]
+    return classes[np.concatenate(winners)]

@@ -1,12 +1,18 @@
 """From names and ``key=value`` text to a classifier."""
 
 import ast
+import copy
+import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, NoReturn
 
-from spikewright.analysis.readouts import make_readout
-from spikewright.encoders import RateEncoder, SpikeInput, WindowEncoder
+from sklearn.base import BaseEstimator
+
+from spikewright.analysis.readouts import READOUTS, make_readout
+from spikewright.encoders import ENCODERS
+from spikewright.encoders.folded import FoldedWindowEncoder
 from spikewright.learning import BAL, SDSP, STDP, Backprop, RewardSTDP, Tempotron
 from spikewright.models import (
     LIF,
@@ -21,7 +27,9 @@ from spikewright.models import (
 )
 from spikewright.models.checks import check_choice
 from spikewright.models.neuron import CONSTANTS
+from spikewright.simulations.backends import BACKENDS
 from spikewright.simulations.classifier import SpikingClassifier
+from spikewright.simulations.presets import preset
 
 PARTS: dict[str, dict[str, Callable[[], Any]]] = {
     "neuron": {
@@ -40,7 +48,7 @@ PARTS: dict[str, dict[str, Callable[[], Any]]] = {
         "backprop": Backprop,
         "none": lambda: None,
     },
-    "encoder": {"rate": RateEncoder, "window": WindowEncoder, "spikes": SpikeInput},
+    "encoder": {**ENCODERS, "folded": FoldedWindowEncoder},
     "architecture": {
         "feedforward": Feedforward,
         "competitive": Competitive,
@@ -48,6 +56,12 @@ PARTS: dict[str, dict[str, Callable[[], Any]]] = {
         "reservoir": Reservoir,
     },
 }
+_KINDS = {"first": "neuron", "rest": "neuron"}  # the parts of a Hybrid
+
+
+def starting_point(name: str | None) -> SpikingClassifier:
+    """Return a preset, or without a `name` the classifier that commands and studies start from."""
+    return preset(name) if name else SpikingClassifier(LIF(), STDP(), architecture=Feedforward())
 
 
 def configure(
@@ -55,22 +69,62 @@ def configure(
 ) -> SpikingClassifier:
     """Apply `options` that are not None, then assignments such as ``neuron__tau=8ms``."""
     settings = [(key, value) for key, value in options.items() if value is not None]
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals:
-            raise ValueError(f"--set needs KEY=VALUE, such as neuron__tau=8ms; got {assignment!r}")
-        settings.append((key.strip().replace(".", "__"), text.strip()))
-    for key, value in settings:
-        if key.startswith("readout__"):
-            model.set_params(readout=make_readout(model.readout))
-        if key.startswith("encoder__") and model.encoder is None:
-            raise ValueError(f"{key} needs an encoder to be named, such as --encoder rate")
-        check_choice("a setting", key, model.get_params())
-        if key in PARTS:
-            check_choice(key, value.lower(), PARTS[key])
-            value = PARTS[key][value.lower()]()
-        model.set_params(**{key: parse_value(value) if isinstance(value, str) else value})
+    for key, value in [*settings, *map(split_assignment, assignments)]:
+        if not assign(model, key, resolve(key, value)):
+            refuse_setting(key, model.get_params())
     return model
+
+
+def split_assignment(assignment: str) -> tuple[str, str]:
+    """Split ``KEY=VALUE``."""
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise ValueError(f"need KEY=VALUE, such as neuron__tau=8ms; got {assignment!r}")
+    return key.strip().replace(".", "__"), text.strip()
+
+
+def resolve(key: str, value: Any) -> Any:
+    """Turn a part's name, or other text, into the value of the setting `key`."""
+    if isinstance(value, list | tuple):
+        return tuple(resolve(key, each) for each in value)
+    if not isinstance(value, str):
+        return value
+    name = key.rpartition("__")[2]
+    if parts := PARTS.get(_KINDS.get(name, name)):
+        check_choice(key, value.lower(), parts)
+        return parts[value.lower()]()
+    if key in ("readout", "backend"):
+        check_choice(key, value.lower(), READOUTS if key == "readout" else BACKENDS)
+    return parse_value(value)
+
+
+def assign(owner: Any, key: str, value: Any) -> bool:
+    """Set a nested setting if `owner` has it. Its parts are copied, so they may be shared."""
+    name, nested, rest = key.partition("__")
+    if name not in setting_names(type(owner)):
+        return False
+    if nested:
+        part = make_readout(owner.readout) if name == "readout" else copy.copy(getattr(owner, name))
+        if not assign(part, rest, value):
+            return False
+        value = part
+    setattr(owner, name, value)
+    return True
+
+
+@functools.cache
+def setting_names(cls: type) -> tuple[str, ...]:
+    """List the settings of an estimator's class; any other has none."""
+    return tuple(cls._get_param_names()) if issubclass(cls, BaseEstimator) else ()
+
+
+def refuse_setting(key: str, known: Collection[str]) -> NoReturn:
+    """Raise ValueError for a setting that does not exist, with the nearest one that does."""
+    if key.startswith("encoder__") and not any(each.startswith("encoder__") for each in known):
+        raise ValueError(f"{key} needs an encoder to be named, such as encoder=rate")
+    near = get_close_matches(key.lower(), known, n=1)
+    hint = f"Did you mean {near[0]!r}?" if near else f"The settings are {', '.join(sorted(known))}"
+    raise ValueError(f"there is no setting {key!r}. {hint}")
 
 
 def parse_value(text: str) -> Any:

@@ -16,6 +16,7 @@ from spikewright.simulations.backends.base import Batch, Outcome, wanted
 from spikewright.simulations.blueprint import Blueprint, Values
 from spikewright.simulations.cache import cached_build, content_key
 from spikewright.simulations.planning import Plan
+from spikewright.simulations.stopwatch import compiling
 
 _ALIGNMENT = 64  # a cache line, and the widest vector
 
@@ -76,9 +77,10 @@ def load(blueprint: Blueprint) -> Library:
             (folder / "slots.json").write_text(slots)
             compiler.compile_library(folder / "network.cpp", folder / "network.so")
 
-        key = content_key(text, _generator_version(), compiler.fingerprint())
-        with cached_build(key, build) as folder:
-            _loaded[text] = Library(folder)
+        with compiling():
+            key = content_key(text, _generator_version(), compiler.fingerprint())
+            with cached_build(key, build) as folder:
+                _loaded[text] = Library(folder)
     return _loaded[text]
 
 

@@ -18,6 +18,7 @@ from spikewright.simulations.assembly import Assembly, assemble, private_device
 from spikewright.simulations.backends.base import Batch, Outcome, wanted
 from spikewright.simulations.compiler import find_compiler
 from spikewright.simulations.planning import Plan
+from spikewright.simulations.stopwatch import compiling
 
 
 @dataclass(frozen=True)
@@ -139,8 +140,10 @@ def run_standalone(plan: Plan, batch: Batch) -> Outcome:
     gc.collect()  # Brian2 numbers its files after the objects alive; equal names compile less
     with private_device(device, plan.blueprint.dtype):
         model = build_brian(plan, batch)
-        model.network.run(model.duration, namespace={})
-        device.build(directory=_project(repr(plan.blueprint)).name, with_output=False)
+        with compiling():
+            model.network.run(model.duration, namespace={})
+            device.build(directory=_project(repr(plan.blueprint)).name, run=False)
+        device.run(with_output=False)
         return _collect(model, plan, batch)
 
 

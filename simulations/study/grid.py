@@ -1,0 +1,195 @@
+"""From axes and cases to the configurations that a study compares."""
+
+import copy
+import functools
+import itertools
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from brian2 import Quantity
+from sklearn.base import BaseEstimator
+
+from spikewright.analysis.readouts import make_readout
+from spikewright.simulations.classifier import SpikingClassifier
+from spikewright.simulations.options import assign, refuse_setting, resolve, starting_point
+from spikewright.simulations.study.description import describe, digest
+from spikewright.simulations.study.sources import Source, open_source
+from spikewright.simulations.study.table import TASK_KEYS
+
+MAX_CELLS = 1_000_000
+_RESERVED = {
+    "random_state": "seeds",
+    "n_jobs": "run(n_jobs=) or --jobs",
+    "verbose": "run(verbose=)",
+}
+_NO_EFFECT = (*_RESERVED, "batch_size")
+
+type Label = str | int | float | bool | None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One value of an axis, and what tables call it."""
+
+    label: Label
+    value: Any
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """One point of the grid."""
+
+    labels: dict[str, Label]
+    model: SpikingClassifier
+    source: Source
+    selection: dict[str, Any]
+    """The values of the `TASK_KEYS` other than ``data``."""
+    settings: dict[str, Any]
+    """The model's description."""
+    key: str
+
+
+def configurations(
+    grid: Mapping[str, Any],
+    cases: Sequence[Mapping[str, Any]],
+    other_keys: Sequence[str],
+    cells: int,
+) -> list[Configuration]:
+    """Cross each case with the grid. Each configuration will have that many `cells`.
+
+    A nested setting is left out where the part lacks it, and refused if every part does.
+    """
+    reader = _AxisReader()
+    shared = {key: reader.axis(key, values) for key, values in _normalised(grid)}
+    tables = [shared] if not cases else [_case_axes(case, shared, reader) for case in cases]
+    total = cells * sum(math.prod(map(len, axes.values())) for axes in tables)
+    if total > MAX_CELLS:
+        raise ValueError(f"the study has {total:,} cells, over the limit of {MAX_CELLS:,}")
+    found: dict[tuple, Configuration] = {}
+    for axes in tables:
+        if "data" not in axes:
+            _refuse_unknown(
+                [key for key in axes if "__" not in key],
+                [starting_point(None)],
+                [*other_keys, "case"],
+            )
+            raise ValueError("the study needs data: a task's name or a path, as data= or --data")
+        for choices in itertools.product(*axes.values()):
+            made = _configure(dict(zip(axes, choices, strict=True)))
+            found.setdefault((made.key, *made.labels.items()), made)
+    result = list(found.values())
+    if unused := {key for axes in tables for key in axes} - {k for c in result for k in c.labels}:
+        _refuse_unknown(sorted(unused), [each.model for each in result[:1000]], other_keys)
+        raise ValueError("samples sizes built-in tasks only; for files, use train_samples")
+    return result
+
+
+def label(value: Any) -> Label:
+    """Return a value as a number or as short text."""
+    if isinstance(value, Quantity):
+        return value.in_best_unit(precision=6).replace(". ", " ")
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, list | tuple):
+        return f"({', '.join(str(label(each)) for each in value)})"
+    if value is None:
+        return "none"
+    if isinstance(value, str | int | float):
+        return value
+    text = os.fspath(value) if isinstance(value, os.PathLike) else repr(value)
+    short = isinstance(value, BaseEstimator | os.PathLike)
+    return " ".join(text.split()) if short else type(value).__name__
+
+
+def known_settings(models: Sequence[SpikingClassifier]) -> set[str]:
+    """List every nested setting of the models."""
+    readouts = (f"readout__{n}" for each in models for n in make_readout(each.readout).get_params())
+    return {*(key for each in models for key in each.get_params()), *readouts} - {*_RESERVED}
+
+
+def _refuse_unknown(
+    keys: Sequence[str], models: Sequence[SpikingClassifier], others: Sequence[str]
+) -> None:
+    known = {*known_settings(models), *TASK_KEYS, "preset", *others}
+    for key in keys:
+        if key not in known:
+            refuse_setting(key, known)
+
+
+def _normalised(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, values in settings.items():
+        if key in _RESERVED:
+            raise ValueError(f"{key} is not a setting of a study; use {_RESERVED[key]}")
+        yield key.replace(".", "__"), values
+
+
+class _AxisReader:
+    """Reads each data source once, however many cases name it."""
+
+    def __init__(self) -> None:
+        self._open = functools.cache(open_source)
+
+    def axis(self, key: str, values: Any) -> list[Choice]:
+        if isinstance(values, Mapping):
+            named = [(str(name), value) for name, value in values.items()]
+        else:
+            several = isinstance(values, list | range) or getattr(values, "ndim", 0) == 1
+            named = [(label(value), value) for value in (values if several else [values])]  # type: ignore[misc]
+            if key == "data":
+                named = [
+                    (name if isinstance(value, str | os.PathLike) else f"data {number}", value)
+                    for number, (name, value) in enumerate(named, 1)
+                ]
+        if not named:
+            raise ValueError(f"{key} lists no value")
+        if len({name for name, _ in named}) < len(named):
+            raise ValueError(
+                f"{key} lists a value twice, or two that print alike; in Python, a dict names them"
+            )
+        return [Choice(name, self._value(key, value)) for name, value in named]
+
+    def _value(self, key: str, value: Any) -> Any:
+        if key == "data":
+            return self._open(value) if isinstance(value, str | os.PathLike) else open_source(value)
+        if key == "preset":
+            return starting_point(value)
+        if key == "classes":
+            names = value.split(",") if isinstance(value, str) else np.atleast_1d(value)
+            if value != "all" and len(names) < 2:
+                raise ValueError(f'classes needs two or more in one value, as "0,1"; got {value!r}')
+            return None if value == "all" else sorted(str(name).strip() for name in names)
+        value = resolve(key, value)
+        if key in TASK_KEYS and not (value is None or (isinstance(value, Integral) and value > 0)):
+            raise ValueError(f"{key} must be a positive whole number; got {value!r}")
+        return value
+
+
+def _case_axes(
+    case: Mapping[str, Any], shared: dict[str, list[Choice]], reader: _AxisReader
+) -> dict[str, list[Choice]]:
+    if not (isinstance(case, Mapping) and isinstance(case.get("name"), str)):
+        raise ValueError(f"each case must be a table of settings with a name; got {case!r}")
+    own = {key: reader.axis(key, values) for key, values in _normalised(case) if key != "name"}
+    return {"case": [Choice(case["name"], None)]} | shared | own
+
+
+def _configure(chosen: dict[str, Choice]) -> Configuration:
+    source = chosen["data"].value
+    model = copy.copy(chosen["preset"].value if "preset" in chosen else starting_point(None))
+    skipped = set() if source.is_task else {"samples"}
+    for key in sorted(chosen, key=lambda key: key.count("__")):  # parts before their settings
+        if key not in (*TASK_KEYS, "preset", "case") and not assign(model, key, chosen[key].value):
+            skipped.add(key)
+    chosen = {key: choice for key, choice in chosen.items() if key not in skipped}
+    selection = {
+        key: describe(chosen[key].value) if key in chosen else None for key in TASK_KEYS[1:]
+    }
+    settings = {key: value for key, value in describe(model).items() if key not in _NO_EFFECT}
+    labels = {key: choice.label for key, choice in chosen.items()}
+    key = digest(settings, selection, source.fingerprint)
+    return Configuration(labels, model, source, selection, settings, key)

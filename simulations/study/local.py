@@ -1,0 +1,109 @@
+"""Running cells in worker processes on this machine.
+
+Workers import this module first, so it imports nothing heavy.
+"""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import TYPE_CHECKING, Any, Self
+
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+if TYPE_CHECKING:
+    from spikewright.simulations.study.plan import Cell
+
+ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "NUMBA_NUM_THREADS",
+        "PJRT_NPROC",
+    ),
+    "1",
+)
+"""A cell gets one core. Sums then also keep their order, so any machine's workers agree."""
+
+
+class LocalPool:
+    """Gives each worker a pool of its own, so that its death takes no other cell with it."""
+
+    def __init__(self, workers: int) -> None:
+        self._size = workers
+        self._workers: list[ProcessPoolExecutor] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for worker in self._workers:
+            worker.shutdown(kill_workers=True)
+
+    def run(
+        self, cells: Sequence["Cell"], admit: Callable[["Cell"], bool]
+    ) -> Iterator[tuple["Cell", dict[str, Any]]]:
+        """Run the cells that `admit` lets start, and yield each with its record when it ends.
+
+        Neighbouring cells share their builds, so each worker takes a stretch of them. One that
+        runs out takes from the far end of the longest stretch.
+        """
+        from spikewright.simulations.study.cell import failure, run_cell
+
+        count = min(self._size, len(cells))
+        queues = [
+            deque(cells[n * len(cells) // count : (n + 1) * len(cells) // count])
+            for n in range(count)
+        ]
+        self._workers = [_new_worker() for _ in queues]
+        running: dict[Future, tuple[int, Cell, bool]] = {}
+
+        def submit(number: int, cell: "Cell", again: bool) -> None:
+            try:
+                future = self._workers[number].submit(run_cell, cell.job, cell.source)
+            except BrokenProcessPool:
+                self._workers[number].shutdown(kill_workers=True)
+                self._workers[number] = _new_worker()
+                future = self._workers[number].submit(run_cell, cell.job, cell.source)
+            running[future] = number, cell, again
+
+        def start_next(number: int) -> None:
+            while any(queues):
+                own = queues[number]
+                if admit(cell := own.popleft() if own else max(queues, key=len).pop()):
+                    return submit(number, cell, again=False)
+
+        # loky replaces a worker whose memory has grown, which is as it should be.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib")
+        for number in range(count):
+            start_next(number)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                number, cell, again = running.pop(future)
+                error = future.exception()
+                if isinstance(error, BrokenProcessPool) and not again:
+                    submit(number, cell, again=True)
+                    continue
+                start_next(number)
+                yield cell, failure(error) if error else future.result()
+
+
+def _new_worker() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=ONE_THREAD)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it, compilers and all, however it ends."""
+    os.setsid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()

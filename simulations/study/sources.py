@@ -1,0 +1,65 @@
+"""The values of a study's ``data`` axis."""
+
+import functools
+import os
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from spikewright.datasets import TASKS, Dataset, load
+from spikewright.encoders import SpikeTrains
+from spikewright.simulations.study.description import digest, digest_arrays
+
+_KEPT_SAMPLES = 10_000  # larger tasks are made anew for each cell, and not held in memory
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A built-in task, which each worker draws for its seed, or data that are sent to it."""
+
+    content: str | Dataset
+    fingerprint: str
+
+    @property
+    def is_task(self) -> bool:
+        return isinstance(self.content, str)
+
+    def data(self, samples: int | None, seed: int) -> Dataset:
+        """Return the data for a seed."""
+        if isinstance(self.content, Dataset):
+            return self.content
+        draw = _draw if (samples or 0) <= _KEPT_SAMPLES else _draw.__wrapped__
+        return draw(self.content, samples, seed)
+
+
+def open_source(value: Any) -> Source:
+    """Read a task's name, a path, a `Dataset`, or a tuple ``(X, y)`` or ``(X, y, groups)``."""
+    if isinstance(value, str) and value in TASKS:
+        # A small draw stands for all of them: it changes if the generator does.
+        return Source(value, digest(value, fingerprint(_draw(value, 20, 0))))
+    if isinstance(value, tuple) and len(value) in (2, 3):
+        X = np.asarray(value[0]) if hasattr(value[0], "columns") else value[0]
+        value = Dataset(X, *map(np.asarray, value[1:]))
+    data = value if isinstance(value, Dataset) else load(value)
+    if data.y is None:
+        name = value if isinstance(value, str | os.PathLike) else "a data set"
+        raise ValueError(f"{name} has no labels, and a study needs them")
+    return Source(data, fingerprint(data))
+
+
+def fingerprint(data: Dataset) -> str:
+    """Hash the samples, the labels, the groups and the split."""
+    X: Any = data.X
+    if isinstance(X, SpikeTrains):
+        samples: Any = [X.packed, X.shape, float(X.dt)]
+    else:
+        samples = [X] if isinstance(X, np.ndarray) and X.dtype != object else X
+    columns = [data.y, data.groups, data.is_test]
+    return digest_arrays(chain(samples, ([] if each is None else each for each in columns)))
+
+
+@functools.lru_cache(32)
+def _draw(task: str, samples: int | None, seed: int) -> Dataset:
+    return load(task, random_state=seed, **({"samples": samples} if samples else {}))

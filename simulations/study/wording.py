@@ -1,0 +1,33 @@
+"""A study's findings in words, for the terminal and for the report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from spikewright.analysis.drawing import CONTROL_NAMES
+
+
+def accuracy_text(row: Mapping[str, Any]) -> str:
+    """Give a summary row's test accuracy, with its interval."""
+    return f"{row['accuracy']:.1%} (95% interval {row['low']:.1%} to {row['high']:.1%})"
+
+
+def controls_text(row: Mapping[str, Any]) -> str:
+    """Say which controls a row of the answer beats."""
+    groups: dict[str, list[str]] = {"Beats": [], "Not shown to beat": []}
+    for name, title in CONTROL_NAMES.items():
+        if pd.notna(p := row.get(f"p_{name}")):
+            verdict = "Beats" if name in row["beats"] else "Not shown to beat"
+            groups[verdict].append(f"the {title} ({row[f'control_{name}']:.1%}, {p_text(p)})")
+    sentences = [
+        f"{verdict} {' or '.join(each) if 'Not' in verdict else ' and '.join(each)}."
+        for verdict, each in groups.items()
+        if each
+    ]
+    return " ".join(sentences) or "No controls were run."
+
+
+def p_text(p: Any) -> str:
+    """Write a p-value."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
