@@ -9,7 +9,7 @@ import numpy as np
 
 from spikewright.encoders import Recordings, SpikeTrains
 from spikewright.encoders.base import check_samples, slices
-from spikewright.encoders.recordings import EVENT, Sensor, columns, is_events, is_voxels, sensor_of
+from spikewright.encoders.recordings import EVENT, Sensor, is_events, is_voxels, sensor_of, table
 
 MAX_LEVEL = 100
 _SURVEYED = 200  # recordings that are read to find the mean number of events
@@ -89,7 +89,7 @@ class _Noisy:
             return _background(events, self.extra / events.size, rng)
         if not len(events) or not self.extra:
             return events
-        x, y, t, p = columns(events)
+        x, y, t, p = table(events).T
         count, (width, height, polarities) = rng.poisson(self.extra), self.sensor_size
         times = t.min() + (rng.random(count) * np.ptp(t)).astype(t.dtype)
         noisy = np.empty(

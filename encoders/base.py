@@ -65,8 +65,8 @@ def allocate(shape: Sequence[int], dt: Quantity) -> SpikeTrains:
     """Return silent trains to fill, unless they are too large."""
     if prod(map(int, shape)) > 8 * MAX_PACKED_BYTES:
         raise ValueError(
-            f"spikes of shape {tuple(shape)} are over the limit of 16 GiB; use fewer samples, steps "
-            "or pixels"
+            f"spikes of shape {tuple(shape)} are over the limit of 16 GiB; use fewer samples, "
+            "steps or pixels"
         )
     return SpikeTrains.zeros(shape, dt)
 

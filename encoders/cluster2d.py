@@ -1,14 +1,15 @@
 """Cluster-triggered encoding of images."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numba
 import numpy as np
 from brian2 import Quantity, ms
 
 from spikewright.encoders.base import Encoder, Samples, allocate, slices
-from spikewright.encoders.components import box_counts, keep_largest, pad
-from spikewright.encoders.density import least_count
+from spikewright.encoders.components import keep_largest, pad
+from spikewright.encoders.density import box_counts, least_count
 from spikewright.encoders.images import grey
 from spikewright.encoders.otsu import otsu_masks
 from spikewright.encoders.spike_trains import SpikeTrains
@@ -109,11 +110,11 @@ class ClusterTriggered2D(Encoder):
         for light, dark in (otsu_masks(grey(X[part])) for part in slices(X)):
             varied = light.any(axis=(1, 2))
             pixels += np.count_nonzero(light), np.count_nonzero(dark)
-            images += np.count_nonzero(varied)
+            images += int(varied.sum())
             if tie_break is None and varied.any():
                 tie_break = _corner_is_dark(light[varied], dark[varied])[0]
-        shares = pixels / max(images * first.size, 1)
-        self.polarity_ = "light" if not images or _light_wins(*shares, tie_break) else "dark"
+        light, dark = pixels / max(images * first.size, 1)
+        self.polarity_ = "light" if not images or _light_wins(light, dark, tie_break) else "dark"
 
     def _encode(self, X: Samples) -> SpikeTrains:
         shape = grey(X[:1]).shape[1:]
@@ -157,15 +158,15 @@ class ClusterTriggered2D(Encoder):
         full = self.box**2
         count = np.arange(full + 1)
         if self.code == "burst":
-            parts = 0, self.burst * count // full, self.refractory + 1
+            columns = np.broadcast_arrays(0, self.burst * count // full, self.refractory + 1)
         else:
-            parts = (full - count) * (self.steps - 1) // full, 1, 0
-        return np.column_stack(np.broadcast_arrays(*parts))
+            columns = np.broadcast_arrays((full - count) * (self.steps - 1) // full, 1, 0)
+        return np.column_stack(columns)
 
 
-def _light_wins(light: np.ndarray, dark: np.ndarray, tie_break: np.ndarray | None) -> np.ndarray:
+def _light_wins(light: np.ndarray, dark: np.ndarray, tie_break: Any) -> np.ndarray:
     lead = np.abs(dark - FOREGROUND) - np.abs(light - FOREGROUND)
-    return np.where(lead == 0, tie_break, lead > 0)  # type: ignore[arg-type]
+    return np.where(lead == 0, tie_break, lead > 0)
 
 
 def _corner_is_dark(light: np.ndarray, dark: np.ndarray) -> np.ndarray:

@@ -1,19 +1,24 @@
 """Cluster-triggered encoding of event streams."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from math import prod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from brian2 import Quantity, have_same_dimensions, ms, second
 
-from spikewright.encoders.base import Encoder, Samples, allocate, each_sample
+from spikewright.encoders.base import Encoder, Samples, allocate, each_sample, slices
 from spikewright.encoders.cluster2d import ClusterTriggered2D
-from spikewright.encoders.density import least_count, neighbours
-from spikewright.encoders.recordings import Recordings, check_sensor, is_events, sensor_of
+from spikewright.encoders.density import Neighbourhood, least_count
+from spikewright.encoders.recordings import (
+    EVENT,
+    Recordings,
+    check_sensor,
+    is_events,
+    sensor_of,
+)
 from spikewright.encoders.spike_trains import SpikeTrains
 from spikewright.encoders.streaming import windows
-from spikewright.encoders.voxels import Grid, distinct, set_bits
+from spikewright.encoders.voxels import Grid, set_bits
 
 EVENT_STEPS = 32
 
@@ -105,12 +110,16 @@ class ClusterTriggered3D(Encoder):
         """
         if self.window is None:
             raise ValueError("a stream has no known span, so it needs a window, such as 100*ms")
-        encoder = self._ready(Recordings([np.zeros(0, [("x", int), ("t", int)])]))
-        grid = encoder._grid()
-        return (
-            encoder._pack([encoder._gate(grid, centres, around) - first], 1, grid)
-            for first, centres, around in windows(grid, chunks, self.time_kernel // 2)
-        )
+        return self._ready(Recordings([np.zeros(0, EVENT)]))._stream(chunks)
+
+    def _stream(self, chunks: Iterable[np.ndarray]) -> Iterator[SpikeTrains]:
+        grid = self._grid()
+        gate = self._gate(grid)
+        for first, voxels in windows(grid, chunks, self.time_kernel // 2):
+            inside = slice(*np.searchsorted(voxels, [first, first + grid.shape[0] * grid.frame]))
+            spikes = allocate((1, *grid.shape), self.dt)
+            set_bits(spikes.packed[0], voxels[inside] - first, gate(voxels)[inside])
+            yield spikes
 
     def _ready(self, X: Recordings) -> "ClusterTriggered3D":
         """Return this encoder if it is fitted, and otherwise a copy fitted to what is stated."""
@@ -156,8 +165,25 @@ class ClusterTriggered3D(Encoder):
 
     def _encode(self, X: Samples) -> SpikeTrains:
         grid = self._grid()
-        voxels = (distinct(each, prod(grid.shape)) for each in each_sample(X, grid.locate))
-        return self._pack((self._gate(grid, each, each) for each in voxels), len(X), grid)
+        spikes, gate = allocate((len(X), *grid.shape), self.dt), self._gate(grid)
+        for row, voxels in zip(spikes.packed, each_sample(X, grid.locate), strict=True):
+            set_bits(row, voxels, gate(voxels))
+        return spikes
+
+    def _stages(self, X: Samples) -> Iterator[tuple[str, np.ndarray]]:
+        grid, sample = self._grid(), next(each_sample(X))
+        voxels = np.unique(grid.locate(sample))
+
+        def by_pixel(weights: np.ndarray | None) -> np.ndarray:
+            pixels = grid.frame // grid.shape[1]
+            return np.bincount(voxels % pixels, weights, pixels).reshape(grid.shape[2:])
+
+        yield "events", Grid(grid.sensor, (1, 1, *grid.sensor[1::-1])).counts(sample)[0, 0]
+        yield "voxels", (occupied := by_pixel(None))
+        if not self.per_frame:
+            box = self._box(grid)
+            yield "mean density", by_pixel(box.counts(voxels) / box.volume) / occupied.clip(1)
+        yield "voxels removed", by_pixel(~self._gate(grid)(voxels)).astype(int)
 
     def _grid(self) -> Grid:
         width, height, polarities = self.sensor_size_
@@ -165,7 +191,7 @@ class ClusterTriggered3D(Encoder):
         if isinstance(size, int | np.integer) and size > 0:
             size = [max(1, round(side * size / max(width, height))) for side in (width, height)]
         sides = np.asarray(size)
-        if sides.shape != (2,) or sides.dtype.kind != "i" or not (0 < sides).all():
+        if sides.shape != (2,) or sides.dtype.kind != "i" or not (sides > 0).all():
             raise ValueError(f"size must be a number of pixels or (width, height); got {size!r}")
         if size[0] > width or size[1] > height:
             raise ValueError(f"size={self.size} is larger than the sensor of {width}x{height}")
@@ -174,41 +200,31 @@ class ClusterTriggered3D(Encoder):
         window = None if self.window is None else round(float(self.window) * 1e6)
         return Grid(self.sensor_size_, shape, window, self.origin)
 
-    def _pack(self, samples: Iterable[np.ndarray], count: int, grid: Grid) -> SpikeTrains:
-        spikes = allocate((count, *grid.shape), self.dt)
-        for row, voxels in zip(spikes.packed, samples, strict=True):
-            set_bits(row, voxels)
-        return spikes
-
-    def _gate(self, grid: Grid, centres: np.ndarray, around: np.ndarray) -> np.ndarray:
-        """Return the `centres` that fire, given all the voxels `around` them."""
+    def _gate(self, grid: Grid) -> Callable[[np.ndarray], np.ndarray]:
+        """Return a function that tells which of a sample's voxels fire."""
         if self.per_frame:
-            return centres[self._triggered(grid, centres)]
+            return lambda voxels: self._triggered(grid, voxels)
         if not self.threshold:
-            return centres
-        least = least_count(self.threshold, self._volume())
-        return centres[self._neighbours(grid, centres, around) >= least]
+            return lambda voxels: np.ones(len(voxels), bool)
+        box = self._box(grid)
+        least = least_count(self.threshold, box.volume)
+        return lambda voxels: box.counts(voxels) >= least
 
-    def _volume(self) -> int:
-        return int(self.time_kernel) * int(self.space_kernel) ** 2
-
-    def _neighbours(self, grid: Grid, centres: np.ndarray, around: np.ndarray) -> np.ndarray:
-        planes = grid.shape[1]
-        reach = int(self.time_kernel) // 2, int(self.space_kernel) // 2, int(self.space_kernel) // 2
-        if self.polarity == "shared" and planes == 2 and len(around):
-            area = grid.frame // 2
-            around, planes = np.unique(around // grid.frame * area + around % area), 1
-        return neighbours(centres, around, grid.shape[1:], planes, reach)
+    def _box(self, grid: Grid) -> Neighbourhood:
+        steps, side = int(self.time_kernel), int(self.space_kernel)
+        return Neighbourhood(grid.shape[1:], steps, side, self.polarity == "shared")
 
     def _triggered(self, grid: Grid, voxels: np.ndarray) -> np.ndarray:
-        judge = (
-            self.per_frame
-            if isinstance(self.per_frame, ClusterTriggered2D)
-            else ClusterTriggered2D()
-        )
-        step, polarity, y, x = np.unravel_index(voxels, (2**30, *grid.shape[1:]))
-        plane = step if self.polarity == "shared" else step * grid.shape[1] + polarity
+        given = isinstance(self.per_frame, ClusterTriggered2D)
+        judge: Any = self.per_frame if given else ClusterTriggered2D()
+        plane, pixel = np.divmod(voxels, grid.frame // grid.shape[1])
+        plane //= grid.shape[1] if self.polarity == "shared" else 1
         planes, number = np.unique(plane, return_inverse=True)
-        masks = np.zeros((len(planes), *grid.shape[2:]), bool)
-        masks[number, y, x] = True
-        return judge.triggered(masks)[number, y, x]
+        fires = np.zeros(len(voxels), bool)
+        for part in slices(planes, grid.frame):
+            own = (part.start <= number) & (number < part.stop)
+            places = number[own] - part.start, *np.divmod(pixel[own], grid.shape[3])
+            masks = np.zeros((len(planes[part]), *grid.shape[2:]), bool)
+            masks[places] = True
+            fires[own] = judge.triggered(masks)[places]
+        return fires

@@ -1,4 +1,4 @@
-"""Connected components and box sums of a stack of masks.
+"""Connected components of a stack of masks.
 
 The masks are padded below and to the right, so the whole stack is one flat array in which no
 image or row touches the next.
@@ -21,18 +21,6 @@ def keep_largest(padded: np.ndarray, margin: int, keep: int | None, clear_border
     flat = padded.reshape(-1)
     edges = np.flatnonzero(np.diff(flat, prepend=False))
     _erase(flat, edges, padded.shape[1:], margin, keep or flat.size, clear_border)
-
-
-def box_counts(padded: np.ndarray, box: int) -> np.ndarray:
-    """For each set pixel, count those in the box that reaches down and right from it."""
-    flat = padded.reshape(-1)
-    counts = flat.astype(np.min_scalar_type(box * box))
-    for stride in (1, padded.shape[2]):
-        single = counts.copy()
-        for shift in range(stride, box * stride, stride):
-            counts[:-shift] += single[shift:]
-    counts *= flat
-    return counts.reshape(padded.shape)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -102,17 +102,29 @@ def as_recordings(X: Any) -> Recordings | None:
     return Recordings(X) if isinstance(first, tuple) or is_events(first) else None
 
 
-def columns(events: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return x, y, t and p. A sensor without rows or polarities, such as a cochlea, has zeros."""
+def table(events: np.ndarray) -> np.ndarray:
+    """Return a row (x, y, t, p) for each event: int64, or float64 if any field is a float.
+
+    A sensor without rows or polarities, such as a cochlea, has zeros for them.
+    """
+    if events.dtype == EVENT and events.ndim == 1:
+        return np.ascontiguousarray(events).view(np.int64).reshape(-1, 4)
     names = events.dtype.names or ()
     if "x" not in names or "t" not in names or events.ndim != 1:
         raise ValueError(
             f"events need one axis and the fields x, y, t and p; got {events.shape} and {names}"
         )
-    if "p" not in names and len(names) > 3:
-        raise ValueError(f"the events' polarity must be named p; their fields are {names}")
-    found = tuple(events[n] if n in names else np.zeros(len(events), np.int64) for n in "xytp")
-    return found if events.dtype == EVENT else tuple(map(_widen, found, "xytp"))
+    if len(names) > len(known := [name for name in "xytp" if name in names]) < 4:
+        raise ValueError(f"events need the fields x, y, t and p; got {names}")
+    kinds = {events.dtype[name].kind for name in known}
+    if not kinds <= set("biuf"):
+        raise ValueError(f"the fields of events must hold plain numbers; got {events.dtype}")
+    rows = np.zeros((len(events), 4), float if "f" in kinds else np.int64)
+    for name in known:
+        rows[:, "xytp".index(name)] = events[name]
+    if "f" in kinds and not np.isfinite(rows).all():
+        raise ValueError("the events hold NaN or infinity")
+    return rows
 
 
 def sensor_of(X: Any) -> Sensor:
@@ -122,10 +134,10 @@ def sensor_of(X: Any) -> Sensor:
         return check_sensor((width, height, polarities))
     if X.sensor_size is not None:
         return X.sensor_size
-    extents = [[column.max(initial=0) for column in columns(each)[:2]] for each in X if len(each)]
+    extents = [table(each)[:, :2].max(axis=0, initial=0) for each in X if len(each)]
     if not extents:
         raise ValueError("every recording is empty, so sensor_size must be given")
-    return check_sensor((np.max(extents, axis=0) + 1).tolist())
+    return check_sensor([int(side) + 1 for side in np.max(extents, axis=0)])
 
 
 def as_frames(sample: Any) -> np.ndarray:
@@ -152,15 +164,6 @@ def check_sensor(size: Any) -> Sensor:
     if width * height > MAX_PIXELS:
         raise ValueError(f"a sensor of {width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
     return width, height, polarities
-
-
-def _widen(column: np.ndarray, name: str) -> np.ndarray:
-    """Return int64, except for times and polarities that are not whole."""
-    if column.dtype.kind not in "biuf" or not np.isfinite(column).all():
-        raise ValueError(f"the events' {name} must hold finite numbers")
-    if column.dtype.kind == "f":
-        return column.astype(float) if name in "tp" else np.floor(column).astype(np.int64)
-    return column.astype(np.int64)
 
 
 def _events_in(item: Any) -> np.ndarray | None:

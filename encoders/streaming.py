@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from spikewright.encoders.recordings import columns
+from spikewright.encoders.recordings import table
 from spikewright.encoders.voxels import Grid
 
 
 def windows(
     grid: Grid, chunks: Iterable[np.ndarray], reach: int
-) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Yield each window's first index, its voxels, and those within `reach` steps of it.
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield each window's first index, and the sorted voxels within `reach` steps of it.
 
     Only the voxels that a coming window needs are held.
     """
@@ -20,20 +20,18 @@ def windows(
     held, first, start = np.empty(0, np.int64), 0, None
     newest = -1
 
-    def take() -> tuple[int, np.ndarray, np.ndarray]:
+    def take() -> tuple[int, np.ndarray]:
         nonlocal held, first
         begin, first = first, first + length
-        low, needed, high, end = np.searchsorted(
-            held, [begin, first - margin, first, first + margin]
-        )
-        window, held = (begin, held[low:high], held[:end]), held[needed:]
+        needed, end = np.searchsorted(held, [first - margin, first + margin])
+        window, held = (begin, held[:end]), held[needed:]
         return window
 
     for chunk in chunks:
-        events = columns(chunk)
+        events = table(chunk)
         if not len(chunk):
             continue
-        earliest = events[2].min().item()
+        earliest = events[:, 2].min().item()
         start = grid.start(earliest) if start is None else start
         voxels = grid.place(events, start, grid.window, 2**62 // grid.frame)
         if earliest < start or (first and voxels.min() < first + margin):

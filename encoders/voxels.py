@@ -6,9 +6,8 @@ from math import prod
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from spikewright.encoders.recordings import Sensor, as_frames, columns, is_events
+from spikewright.encoders.recordings import Sensor, as_frames, is_events, table
 
 
 @dataclass(frozen=True)
@@ -27,31 +26,23 @@ class Grid:
         """The number of voxels in a step."""
         return prod(self.shape[1:])
 
-    @cached_property
-    def _offsets(self) -> tuple[np.ndarray, np.ndarray, int]:
-        """What each column, each row and the ON polarity add to a voxel's index."""
-        _, polarities, height, width = self.shape
-        across = np.arange(self.sensor[0]) * width // self.sensor[0]
-        down = np.arange(self.sensor[1]) * height // self.sensor[1] * width
-        return across, down, (polarities - 1) * height * width
-
     def locate(self, sample: np.ndarray) -> np.ndarray:
-        """Return the voxel of each event, or of each count above zero."""
+        """Return the voxel of each event, or of each count above zero, in the order of steps."""
         if not is_events(sample):
             return self._locate_counts(as_frames(sample))
-        x, y, t, p = columns(sample)
-        if not len(t):
+        if not len(events := table(sample)):
             return np.empty(0, np.int64)
-        first, last = _extremes(t)
-        if self.window is None:
-            return self.place((x, y, t, p), first, (last - first) or 1, self.shape[0] - 1)
-        start = self.start(first)
-        if last - start > self.window:
+        first, last, ordered = _extremes(events[:, 2])
+        start, span = first, (last - first) or 1
+        if self.window is not None:
+            start, span = self.start(first), self.window
+        if last - start > span:
             raise ValueError(
-                f"an event comes {(last - start) / 1e3:g} ms into a window of "
-                f"{self.window / 1e3:g} ms. Lengthen the window, crop the recording, or use stream"
+                f"an event comes {(last - start) / 1e3:g} ms into a window of {span / 1e3:g} ms. "
+                "Lengthen the window, crop the recording, or encode it as a stream"
             )
-        return self.place((x, y, t, p), start, self.window, self.shape[0] - 1)
+        voxels = self.place(events, start, span, self.shape[0] - 1)
+        return voxels if ordered else np.sort(voxels)
 
     def start(self, first: float) -> float:
         """Return the time at which the window begins, given that of the first event."""
@@ -63,16 +54,16 @@ class Grid:
             raise ValueError(f"an event at {first} µs comes before the window; set origin='first'")
         return 0
 
-    def place(
-        self, events: tuple[np.ndarray, ...], start: float, span: float, last_step: int
-    ) -> np.ndarray:
-        """Return the voxels of the `columns` of events, with the grid's steps in each `span`."""
-        steps, (x, y, _, _) = self.shape[0], events
-        voxels, stray = _place(*events, start, span, steps, last_step, self.frame, *self._offsets)
-        if stray >= 0:
+    def place(self, events: np.ndarray, start: float, span: float, last_step: int) -> np.ndarray:
+        """Return the voxels of a `table` of events, with the grid's steps in each `span`."""
+        width, height, _ = self.sensor
+        voxels = np.empty(len(events), np.int64)
+        if _place(voxels, events, start, span, last_step, width, height, *self.shape):
+            pixels = events[:, :2]
+            x, y = pixels[((pixels < 0) | (pixels >= (width, height))).any(axis=1)][0]
             raise ValueError(
-                f"an event at x={x[stray]}, y={y[stray]} is outside the sensor of "
-                f"{self.sensor[0]}x{self.sensor[1]}; give the right sensor_size"
+                f"an event at x={x}, y={y} is outside the sensor of {width}x{height}; give the "
+                "right sensor_size"
             )
         return voxels
 
@@ -94,61 +85,51 @@ class Grid:
         if frames.shape == self.shape:
             return voxels
         t, p, y, x = np.unravel_index(voxels, frames.shape)
-        return self.place((x, y, t, p), 0, len(frames), self.shape[0] - 1)
+        return self.place(np.column_stack([x, y, t, p]), 0, len(frames), self.shape[0] - 1)
 
 
 @numba.njit(cache=True, nogil=True)
-def _extremes(t: np.ndarray) -> tuple[float, float]:
-    first = last = t[0]
+def _extremes(t: np.ndarray) -> tuple[float, float, bool]:
+    """Return the first and the last time, and whether the times are in order."""
+    first, last, ordered = t[0], t[0], True
     for i in range(len(t)):
+        ordered &= t[i] >= last
         first, last = min(first, t[i]), max(last, t[i])
-    return first, last
+    return first, last, ordered
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _place(
-    x: np.ndarray,
-    y: np.ndarray,
-    t: np.ndarray,
-    p: np.ndarray,
+    voxels: np.ndarray,
+    events: np.ndarray,
     start: float,
     span: float,
-    steps: int,
     last_step: int,
-    frame: int,
-    across: np.ndarray,
-    down: np.ndarray,
-    on: int,
-) -> tuple[np.ndarray, int]:
-    """Return each event's voxel, and the first event outside the sensor, or -1."""
-    voxels = np.empty(len(t), np.int64)
-    for i in range(len(t)):
-        if not (0 <= x[i] < len(across) and 0 <= y[i] < len(down)):
-            return voxels, i
-        # For whole times this is the exact quotient, as long as span * steps is under 2**53.
-        step = min(int(float(t[i] - start) * steps / span), last_step)
-        voxels[i] = step * frame + (p[i] > 0) * on + down[y[i]] + across[x[i]]
-    return voxels, -1
+    sensor_width: int,
+    sensor_height: int,
+    steps: int,
+    polarities: int,
+    height: int,
+    width: int,
+) -> bool:
+    """Fill in each event's voxel, and tell whether any event is outside the sensor.
+
+    Floats make this loop vectorise. They give the exact whole quotients, for time as long as
+    ``span * steps`` is under 2**53, and for space thanks to the added half.
+    """
+    flat, across, down, stray = events.reshape(-1), 1 / sensor_width, 1 / sensor_height, False
+    for i in range(len(voxels)):
+        x, y, t, p = flat[4 * i], flat[4 * i + 1], flat[4 * i + 2], flat[4 * i + 3]
+        stray |= (x < 0) | (x >= sensor_width) | (y < 0) | (y >= sensor_height)
+        step = min(int(float(t - start) * steps / span), last_step)
+        plane = step * polarities + (p > 0) * (polarities - 1)
+        row = plane * height + int((float(int(y)) * height + 0.5) * down)
+        voxels[i] = row * width + int((float(int(x)) * width + 0.5) * across)
+    return stray
 
 
 @numba.njit(cache=True, nogil=True)
-def set_bits(packed: np.ndarray, voxels: np.ndarray) -> None:
-    """Mark voxels in one sample's row of `SpikeTrains.packed`."""
+def set_bits(packed: np.ndarray, voxels: np.ndarray, fires: np.ndarray) -> None:
+    """Mark the voxels that fire in one sample's row of `SpikeTrains.packed`."""
     for i in range(len(voxels)):
-        packed[np.uint64(voxels[i] >> 3)] |= 1 << (voxels[i] & 7)
-
-
-@numba.njit(cache=True, nogil=True)
-def distinct(voxels: np.ndarray, size: int) -> np.ndarray:
-    """Return what ``np.unique`` does for numbers below `size`, without sorting."""
-    words = np.zeros(size // 64 + 1, np.int64)
-    for i in range(len(voxels)):
-        words[np.uint64(voxels[i] >> 6)] |= 1 << (voxels[i] & 63)
-    found, count = np.empty(len(voxels), np.int64), 0
-    for w in range(len(words)):
-        word = words[w]
-        while word:
-            found[np.uint64(count)] = 64 * w + trailing_zeros(word)
-            count += 1
-            word &= word - 1
-    return found[:count]
+        packed[np.uint64(voxels[i] >> 3)] |= fires[i] << (voxels[i] & 7)
