@@ -35,7 +35,9 @@ class Dataset:
     def labels(self) -> np.ndarray:
         """`y`, which must be there."""
         if self.y is None:
-            raise ValueError("these data have no labels (no array named y)")
+            raise ValueError(
+                "these data have no labels (no array named y, or no folders of classes)"
+            )
         return self.y
 
     @property

@@ -37,8 +37,11 @@ def read_idx(path: str | Path) -> np.ndarray:
     return np.frombuffer(data, dtype).reshape(shape).astype(dtype.newbyteorder("="))
 
 
-def load_idx_folder(folder: Path) -> Dataset:
-    """Read a folder's pairs of images and labels, ``train-*`` and ``t10k-*`` or ``test-*``."""
+def load_idx_folder(folder: Path) -> Dataset | None:
+    """Read a folder's pairs of images and labels, ``train-*`` and ``t10k-*`` or ``test-*``.
+
+    Return None if it has no idx files.
+    """
     found: dict[tuple[bool, str], Path] = {}
     for path in sorted(folder.iterdir()):  # so a plain file precedes its gzipped twin
         if (match := _NAME.search(path.name)) and path.is_file() and path.name[0] != ".":
@@ -46,7 +49,7 @@ def load_idx_folder(folder: Path) -> Dataset:
             if path.name not in (first.name, f"{first.name}{match[3]}"):
                 raise ValueError(f"{folder} holds two sets: {first.name} and {path.name}")
     if not found:
-        raise ValueError(f"{folder} holds no idx files, such as train-images-idx3-ubyte.gz")
+        return None
     parts: list[tuple[np.ndarray, ...]] = []
     for is_test in sorted({is_test for is_test, _ in found}):
         images, labels = found.get((is_test, "images")), found.get((is_test, "labels"))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spikewright.encoders import Recordings, SpikeTrains
-from spikewright.encoders.base import check_samples, slices
+from spikewright.encoders.base import check_samples, is_binary, slices
 from spikewright.encoders.recordings import EVENT, Sensor, is_events, is_voxels, sensor_of, table
 
 MAX_LEVEL = 100
@@ -46,7 +46,7 @@ def add_noise(X: Any, level: float, random_state: Any = None) -> Any:
             lambda part: _background(np.asarray(X[part]), rate, rng, 1), X.shape, X.dt
         )
     result = np.empty(X.shape, X.dtype)
-    binary = all(((X[part] == 0) | (X[part] == 1)).all() for part in slices(X))
+    binary = is_binary(X)
     if binary or is_voxels(X):
         rate = level * X.mean(dtype=float)
         for part in slices(X):

@@ -44,8 +44,12 @@ def load_npz(path: Path) -> Dataset:
         raise ValueError(f"cannot read {path}: {error}") from None
 
 
-def load_npz_pair(train: Path, test: Path) -> Dataset:
-    """Read two files as the two sides of one data set."""
+def load_npz_folder(folder: Path) -> Dataset | None:
+    """Read a folder's ``train.npz`` and ``test.npz`` as one data set, or else return None."""
+    files = {path.name.lower(): path for path in folder.iterdir()}
+    train, test = files.get("train.npz"), files.get("test.npz")
+    if not (train and test):
+        return None
     parts = load_npz(train), load_npz(test)
 
     def joined(name: str) -> Any:

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from spikewright.encoders.base import Encoder, SpikeInput, check_samples
+from spikewright.encoders.base import Encoder, SpikeInput, check_samples, is_binary
 from spikewright.encoders.cluster2d import ClusterTriggered2D
 from spikewright.encoders.cluster3d import ClusterTriggered3D
 from spikewright.encoders.latency import DoGEncoder, PopulationEncoder, TTFSEncoder
@@ -40,10 +38,10 @@ def default_encoder(X: Any, size: int) -> Encoder:
     X = check_samples(X)
     if isinstance(X, SpikeTrains):
         return WindowEncoder(size, dt=X.dt) if X.ndim == 2 else SpikeInput()
-    if isinstance(X, Recordings) or (is_voxels(X) and X.max() > 1):
+    if isinstance(X, Recordings):
         return ClusterTriggered3D(threshold=0)
-    if X.min() < 0 or X.max() > 1 or not all(np.all((row == 0) | (row == 1)) for row in X):
-        return RateEncoder()
+    if not is_binary(X):
+        return ClusterTriggered3D(threshold=0) if is_voxels(X) else RateEncoder()
     if X.ndim == 2:
         return WindowEncoder(size)
     raise ValueError(

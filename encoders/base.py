@@ -47,6 +47,11 @@ def slices(X: Samples, values: int | None = None) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, len(X), size))
 
 
+def is_binary(X: np.ndarray) -> bool:
+    """Tell whether an array holds only zeros and ones."""
+    return all(((X[part] == 0) | (X[part] == 1)).all() for part in slices(X))
+
+
 def each_sample(
     X: Samples, convert: Callable[[np.ndarray], Any] = np.asarray, part: slice = slice(None)
 ) -> Iterator[Any]:

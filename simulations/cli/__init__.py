@@ -4,14 +4,14 @@ import sys
 
 import typer
 
-from spikewright.simulations.cli import classify, study
+from spikewright.simulations.cli import classify, encode, study
 
 app = typer.Typer(
     help="Find the spike encoder, neuron model and learning rule that classify your data best.",
     add_completion=False,
     rich_markup_mode=None,
 )
-for command in (classify.train, classify.predict, *study.COMMANDS, classify.lzc):
+for command in (classify.train, classify.predict, *study.COMMANDS, encode.encode, classify.lzc):
     app.command()(command)
 
 
