@@ -8,6 +8,8 @@ from spikewright.models.architectures import (
     Reservoir,
 )
 from spikewright.models.connectivity import Convolution, Dense, OneToOne, Pooling, Sparse
+from spikewright.models.conv_dense import ConvDense
+from spikewright.models.discrete_lif import DiscreteLIF
 from spikewright.models.hybrid import Hybrid
 from spikewright.models.lif import LIF
 from spikewright.models.metaneuron import MetaNeuron
@@ -21,9 +23,11 @@ __all__ = [
     "STIMULUS",
     "Architecture",
     "Competitive",
+    "ConvDense",
     "Convolution",
     "Convolutional",
     "Dense",
+    "DiscreteLIF",
     "Feedforward",
     "Hybrid",
     "Layer",

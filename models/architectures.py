@@ -94,11 +94,7 @@ class Feedforward(Architecture):
             check_count(self, "field")
         if self.mean is not None:
             check_number(self, "mean")
-        hidden = [f"hidden{n + 1}" for n in range(len(brief.sizes) - 1)]
-        names = ["hidden"] if len(hidden) == 1 else hidden
-        network = _start(
-            brief, dict(zip([*names, "output"], [(n,) for n in brief.sizes], strict=True))
-        )
+        network = start(brief, dense_shapes(brief))
         for source, target in pairwise(network.layers):
             last = target.name == "output"
             if last and brief.supervised:
@@ -107,7 +103,7 @@ class Feedforward(Architecture):
                 weights = initial_weights.local_fields(
                     source.shape, target.size, brief.rng, brief.supervised, self.field, self.mean
                 )
-            _join(network, brief, source, target, Dense(), weights, last)
+            join(network, brief, source, target, Dense(), weights, last)
         _inhibit(self, network, network.layers[-1])
         return network
 
@@ -127,10 +123,10 @@ class Competitive(Architecture):
         self.inhibition = inhibition
 
     def build(self, brief: Brief) -> Network:
-        network = _start(brief, {"output": brief.sizes[-1:]})
+        network = start(brief, {"output": brief.sizes[-1:]})
         source, target = network.layers
         weights = 0.3 * brief.rng.random((source.size, target.size), np.float32)
-        _join(network, brief, source, target, Dense(), weights, last=True)
+        join(network, brief, source, target, Dense(), weights, last=True)
         _inhibit(self, network, target)
         return network
 
@@ -166,11 +162,11 @@ class Convolutional(Architecture):
         image = (*brief.input_shape, 1)[:3]
         convolution, pooling = Convolution(int(self.kernel)), Pooling(int(self.pool))
         maps = convolution.output_shape(image, self.channels)
-        network = _start(brief, {"hidden": maps, "output": pooling.output_shape(maps)})
+        network = start(brief, {"hidden": maps, "output": pooling.output_shape(maps)})
         first, hidden, _ = network.layers
         first.shape = image
         kernels = initial_weights.kernels(convolution.weight_shape(image, maps), brief.rng)
-        _join(network, brief, first, hidden, convolution, kernels, last=False)
+        join(network, brief, first, hidden, convolution, kernels, last=False)
         _inhibit(self, network, hidden)
         ones = np.ones(self.channels, np.float32)
         network.projections.append(Projection("hidden", "output", pooling, ones, _RELAY_GAIN))
@@ -195,10 +191,10 @@ class Reservoir(Architecture):
     def build(self, brief: Brief) -> Network:
         check_count(self, "connections")
         check_number(self, "strength", 0)
-        network = _start(brief, {"output": brief.sizes[-1:]})
+        network = start(brief, {"output": brief.sizes[-1:]})
         source, pool = network.layers
         weights = initial_weights.local_fields(source.shape, pool.size, brief.rng, brief.supervised)
-        _join(network, brief, source, pool, Dense(), weights, last=True)
+        join(network, brief, source, pool, Dense(), weights, last=True)
         pre = np.repeat(np.arange(pool.size), self.connections)
         loops = Sparse(pre, brief.rng.integers(pool.size, size=pre.size))
         weights = brief.rng.standard_normal(pre.size, np.float32)
@@ -209,7 +205,14 @@ class Reservoir(Architecture):
         return network
 
 
-def _start(brief: Brief, shapes: dict[str, Shape]) -> Network:
+def dense_shapes(brief: Brief) -> dict[str, Shape]:
+    """Name a flat layer for each of the sizes asked for."""
+    hidden = [f"hidden{n + 1}" for n in range(len(brief.sizes) - 1)]
+    names = ["hidden"] if len(hidden) == 1 else hidden
+    return dict(zip([*names, "output"], [(n,) for n in brief.sizes], strict=True))
+
+
+def start(brief: Brief, shapes: dict[str, Shape]) -> Network:
     """Make the layers, and the reliable relay from the stimulus to the first."""
     shapes = {"input": brief.input_shape, **shapes}
     for source, target in pairwise(shapes.values()):
@@ -229,7 +232,7 @@ def _start(brief: Brief, shapes: dict[str, Shape]) -> Network:
     return Network(brief.input_shape, layers, [relay], brief.dt)
 
 
-def _join(
+def join(
     network: Network,
     brief: Brief,
     source: Layer,

@@ -136,6 +136,19 @@ class Sparse:
 type Connectivity = Dense | OneToOne | Convolution | Pooling | Sparse
 
 
+def channels_first(shape: Shape) -> bool:
+    """Whether input is like (polarity, rows, columns): three axes, the first the shortest."""
+    return len(shape) == 3 and shape[0] < min(shape[1:])
+
+
+def image_order(user: str, shape: Shape) -> np.ndarray:
+    """Return the numbers of an image's input channels, laid out as (rows, columns, channels)."""
+    if len(shape) not in (2, 3):
+        raise ValueError(f"{user} needs images; got channels {shape}")
+    numbers = np.atleast_3d(np.arange(prod(shape)).reshape(shape))
+    return np.moveaxis(numbers, 0, 2) if channels_first(shape) else numbers
+
+
 def _expect(name: str, expected: Shape, target: Shape) -> None:
     if expected != target:
         raise ValueError(f"{name} needs a target layer of shape {expected}; got {target}")
