@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from spikewright.learning.rule import DivergenceError, Rule, Trainer, annealing
+from spikewright.learning.shifts import shifted
 from spikewright.models.checks import check_count, check_number
 
 
@@ -30,6 +31,20 @@ class Backprop(Rule):
         The fraction of the training data that is held out to pick the best epoch; 0 keeps the last.
     patience : int
         Stop after this many epochs without a lower validation loss.
+    weight_decay : float
+        Each update shrinks the weights by this fraction times the step size, as in AdamW.
+    smoothing : float
+        The share of each label that is spread evenly over all classes.
+    shift : int
+        Move each training image by up to this many pixels along both axes, anew in each epoch.
+    penalty : float
+        The weight, in the loss, of firing for a wrong class or far above `goal`. The LZC readout
+        needs it; the others do without.
+    relative : bool
+        Whether `rate` is in units of each projection's initial spread, or of its weights.
+    width : float
+        How far from the threshold the surrogate derivative reaches. It has fallen to a quarter at
+        a third of this, in units of the distance from rest to threshold.
     """
 
     def __init__(
@@ -40,6 +55,12 @@ class Backprop(Rule):
         learn_neurons: bool = True,
         validation: float = 0.1,
         patience: int = 5,
+        weight_decay: float = 0.0,
+        smoothing: float = 0.0,
+        shift: int = 0,
+        penalty: float = 1.0,
+        relative: bool = True,
+        width: float = 1.0,
     ) -> None:
         self.rate = rate
         self.batch_size = batch_size
@@ -47,6 +68,12 @@ class Backprop(Rule):
         self.learn_neurons = learn_neurons
         self.validation = validation
         self.patience = patience
+        self.weight_decay = weight_decay
+        self.smoothing = smoothing
+        self.shift = shift
+        self.penalty = penalty
+        self.relative = relative
+        self.width = width
 
     @property
     def supervised(self) -> bool:
@@ -57,9 +84,13 @@ class Backprop(Rule):
         return "all"
 
     def train(self, trainer: Trainer) -> None:
-        from spikewright.learning.descent import Descent  # JAX takes a second to import
+        from spikewright.learning.descent import Descent, Recipe  # JAX takes a second to import
 
-        check_number(self, "rate", 0)
+        for name in ("rate", "weight_decay", "penalty"):
+            check_number(self, name, 0)
+        check_number(self, "smoothing", 0, 0.9)
+        check_number(self, "width", 0, above=True)
+        check_count(self, "shift", 0)
         check_number(self, "goal", 0, 1, above=True)
         check_number(self, "validation", 0, 0.9)
         check_count(self, "batch_size")
@@ -69,14 +100,19 @@ class Backprop(Rule):
             rng.permutation(len(labels)), [int(self.validation * len(labels))]
         )
         steps, seed = trainer.spikes(rest[:1]).steps, int(rng.integers(2**31))
-        descent = Descent(trainer.network, steps, self.goal, self.learn_neurons, seed)
-        best, best_loss, best_epoch = descent.free, math.inf, 0
+        recipe = Recipe(self.weight_decay, self.smoothing, self.penalty, self.relative, self.width)
+        descent = Descent(trainer.network, steps, self.goal, self.learn_neurons, seed, recipe)
+        best, best_loss, best_epoch = descent.snapshot(), math.inf, 0
         for epoch in range(epochs):
             batches, losses = self._batches(rng.permutation(rest)), []
             for number, batch in enumerate(batches):
                 progress = (epoch + number / len(batches)) / epochs
                 rate = self.rate * annealing(progress)
-                losses.append(descent.step(trainer.spikes(batch), labels[batch], rate))
+                spikes = trainer.spikes(batch)
+                if self.shift:
+                    moves = rng.integers(-self.shift, self.shift + 1, (len(batch), 2))
+                    spikes = shifted(spikes, moves)
+                losses.append(descent.step(spikes, labels[batch], rate))
                 # Waiting for the batch before this one keeps the queue of work short.
                 self._check_finite(float(losses[max(number - 1, 0)]), trainer, epoch)
                 trainer.report(progress)
@@ -91,7 +127,8 @@ class Backprop(Rule):
             for name, value in report.items():
                 trainer.history.setdefault(name, []).append(float(value))
             if not held_out.size or report["validation_loss"] < best_loss:
-                best, best_loss, best_epoch = descent.free, report.get("validation_loss", 0), epoch
+                best, best_epoch = descent.snapshot(), epoch
+                best_loss = report.get("validation_loss", 0)
             elif epoch - best_epoch >= self.patience:
                 break
         descent.write(best)

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -10,6 +11,7 @@ import numpy as np
 import optax
 
 from spikewright.encoders import SpikeTrains
+from spikewright.learning.event_layer import EventLayer, Pull
 from spikewright.learning.jax_network import Graph, Numbers, numbers_of
 from spikewright.models import Network
 from spikewright.models.neuron import with_unit
@@ -21,15 +23,34 @@ _THRESHOLD_RATE = 0.1
 """The learning rate of thresholds, relative to that of weights and of a layer's parameters."""
 _BOUND = 2.0
 """A parameter stays within exp(_BOUND) of its start, so that a stable model stays stable."""
+_compile = functools.partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of `Backprop` that shape the loss and the update."""
+
+    weight_decay: float = 0.0
+    smoothing: float = 0.0
+    penalty: float = 1.0
+    relative: bool = True
+    width: float = 1.0
 
 
 class Descent:
     """Adam on the plastic weights, and on the thresholds and parameters of their targets."""
 
     def __init__(
-        self, network: Network, steps: int, goal: float, learn_neurons: bool, seed: int
+        self,
+        network: Network,
+        steps: int,
+        goal: float,
+        learn_neurons: bool,
+        seed: int,
+        recipe: Recipe | None = None,
     ) -> None:
-        self._network, self._graph = network, Graph.derive(network, steps)
+        self._network, self._recipe = network, recipe or Recipe()
+        self._graph = Graph.derive(network, steps, self._recipe.width)
         last = network.layers[-1]
         members = np.eye(last.populations)[last.population]
         self._fixed: dict[str, Any] = {
@@ -40,7 +61,7 @@ class Descent:
         plastic = {n: each for n, each in enumerate(network.projections) if each.plastic}
         trained = [network.layer(each.target) for each in plastic.values()] if learn_neurons else []
         self.free: dict[str, Any] = {
-            "weights": {n: jnp.asarray(each.weights, float) for n, each in plastic.items()},
+            "weights": {n: jnp.array(each.weights, float) for n, each in plastic.items()},
             "layers": {
                 layer.name: {"threshold_shift": jnp.zeros(layer.size)}
                 | {name: jnp.zeros((), float) for name in layer.neuron.learnable}
@@ -49,7 +70,8 @@ class Descent:
         }
         self._fixed["scales"] = {
             "weights": {
-                n: jnp.sqrt(jnp.mean(w**2)) + 1e-3 for n, w in self.free["weights"].items()
+                n: jnp.sqrt(jnp.mean(w**2)) + 1e-3 if self._recipe.relative else 1.0
+                for n, w in self.free["weights"].items()
             },
             "layers": jax.tree.map(
                 lambda x: jnp.asarray(_THRESHOLD_RATE if x.ndim else 1.0, float),
@@ -57,26 +79,46 @@ class Descent:
             ),
         }
         self._moments, self._updates = _ADAM.init(self.free), 0
+        self.events = None if learn_neurons else EventLayer.find(network, self._graph)
+        """The layer that runs event by event, outside JAX, if there is one."""
 
     def step(self, spikes: SpikeTrains, labels: np.ndarray, rate: float) -> jax.Array:
         """Learn from one batch, and return its loss without waiting for it."""
         self._updates += 1
-        self.free, self._moments, loss = _step(
-            self._graph,
-            self.free,
-            self._moments,
-            self._fixed,
-            spikes.packed,
-            labels,
-            rate,
-            self._updates,
+        batch = (spikes.packed, labels, self._updates)
+        if self.events is None:
+            self.free, self._moments, loss = _step(
+                self._graph, self._recipe, self.free, self._moments, self._fixed, batch, rate
+            )
+            return loss
+        free, pull = self._past_events(self.events, spikes, self._updates)
+        loss, gradient = _gradient(self.events.behind, self._recipe, free, self._fixed, batch)
+        gradient["weights"] |= pull(gradient.pop("arriving"))
+        self.free, self._moments, loss = _update_in_place(
+            self._recipe, self.free, self._moments, self._fixed["scales"], loss, gradient, rate
         )
         return loss
 
     def assess(self, spikes: SpikeTrains, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each sample's loss, and whether its class's population fired most."""
-        losses, rates = _assess(self._graph, self.free, self._fixed, spikes.packed, labels, 0)
+        graph, free = self._graph, self.free
+        if self.events is not None:
+            graph, (free, _) = self.events.behind, self._past_events(self.events, spikes, 0)
+        losses, rates = _assess(graph, self._recipe, free, self._fixed, (spikes.packed, labels, 0))
         return np.asarray(losses), np.argmax(np.asarray(rates), axis=1) == labels
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return a value of `free` that later steps leave alone."""
+        return self.free if self.events is None else jax.tree.map(jnp.copy, self.free)
+
+    def _past_events(
+        self, events: EventLayer, spikes: SpikeTrains, update: int
+    ) -> tuple[dict[str, Any], Pull]:
+        """Run the event layer. Return `free` with what it delivers in place of its weights."""
+        fired = _fired(events.before, events.source, self._fixed, spikes.packed, update)
+        others = dict(self.free["weights"])
+        arriving, pull = events.run(fired, *(others.pop(n) for n in events.projections))
+        return self.free | {"weights": others, "arriving": arriving}, pull
 
     def write(self, free: dict[str, Any]) -> None:
         """Put a value of `free` into the network description."""
@@ -113,42 +155,66 @@ def _combine(free: dict[str, Any], numbers: Numbers) -> Numbers:
         own | {"weights": free["weights"].get(number, own["weights"])}
         for number, own in enumerate(numbers["projections"])
     ]
+    for number, arriving in free.get("arriving", {}).items():
+        projections[number]["arriving"] = arriving.swapaxes(0, 1)
     return numbers | {"layers": layers, "projections": projections}
 
 
 def _losses(
-    graph: Graph, free: dict, fixed: dict, packed: jax.Array, labels: jax.Array, update: Any
+    graph: Graph, recipe: Recipe, free: dict, fixed: dict, batch: tuple
 ) -> tuple[jax.Array, jax.Array]:
+    packed, labels, update = batch
     key = jax.random.fold_in(fixed["key"], update)
     spikes = graph.simulate(_combine(free, fixed["numbers"]), packed, key)
     rates = spikes[graph.layers[-1][0]].sum(axis=0) @ fixed["pooling"]  # 1 at the goal
     wanted = jax.nn.one_hot(labels, rates.shape[1])
     # LZC falls again at high rates, so the right order of the populations is not enough.
-    excess = jnp.sum(jax.nn.relu(rates - 1.5 * wanted) ** 2, axis=1)
+    excess = recipe.penalty * jnp.sum(jax.nn.relu(rates - 1.5 * wanted) ** 2, axis=1)
+    if recipe.smoothing:
+        wanted = optax.smooth_labels(wanted, recipe.smoothing)
     return optax.softmax_cross_entropy(_CONFIDENCE * rates, wanted) + excess, rates
 
 
-_assess = jax.jit(_losses, static_argnums=0)
+_assess = jax.jit(_losses, static_argnums=(0, 1))
 
 
-@functools.partial(jax.jit, static_argnums=0, compiler_options={"xla_cpu_prefer_vector_width": 512})
-def _step(
-    graph: Graph,
+def _differentiate(
+    graph: Graph, recipe: Recipe, free: dict, fixed: dict, batch: tuple
+) -> tuple[jax.Array, dict]:
+    return jax.value_and_grad(lambda f: _losses(graph, recipe, f, fixed, batch)[0].mean())(free)
+
+
+def _update(
+    recipe: Recipe,
     free: dict,
     moments: Any,
-    fixed: dict,
-    packed: jax.Array,
-    labels: jax.Array,
+    scales: dict,
+    loss: jax.Array,
+    gradient: dict,
     rate: Any,
-    update: Any,
 ) -> tuple[dict, Any, jax.Array]:
-    loss, gradient = jax.value_and_grad(
-        lambda f: _losses(graph, f, fixed, packed, labels, update)[0].mean()
-    )(free)
     direction, moments = _ADAM.update(gradient, moments)
     loss = jnp.where(jnp.isfinite(optax.tree.norm(gradient)), loss, jnp.nan)
-    return (
-        jax.tree.map(lambda x, d, s: x - rate * s * d, free, direction, fixed["scales"]),
-        moments,
-        loss,
-    )
+    if recipe.weight_decay:
+        kept = 1 - rate * recipe.weight_decay
+        free = free | {"weights": optax.tree.scale(kept, free["weights"])}
+    return jax.tree.map(lambda x, d, s: x - rate * s * d, free, direction, scales), moments, loss
+
+
+@functools.partial(_compile, static_argnums=(0, 1))
+def _step(
+    graph: Graph, recipe: Recipe, free: dict, moments: Any, fixed: dict, batch: tuple, rate: Any
+) -> tuple[dict, Any, jax.Array]:
+    loss, gradient = _differentiate(graph, recipe, free, fixed, batch)
+    return _update(recipe, free, moments, fixed["scales"], loss, gradient, rate)
+
+
+# The parts of a step, for when an event layer runs between them.
+_gradient = _compile(_differentiate, static_argnums=(0, 1))
+_update_in_place = _compile(_update, static_argnums=0, donate_argnums=(1, 2))
+
+
+@functools.partial(_compile, static_argnums=(0, 1))
+def _fired(graph: Graph, name: str, fixed: dict, packed: jax.Array, update: Any) -> jax.Array:
+    key = jax.random.fold_in(fixed["key"], update)
+    return graph.simulate(fixed["numbers"], packed, key)[name] > 0

@@ -36,6 +36,9 @@ class _Link:
         source, target = self.shapes
         if self.kind == "one_to_one":
             return spikes * weights
+        if self.kind == "permutation":
+            by_target = numbers["by_target"]
+            return spikes[:, numbers["pre"][by_target]] * weights[by_target]
         if self.kind == "sparse":
             matrix = jnp.zeros((prod(source), prod(target)))
             weights = matrix.at[numbers["pre"], numbers["post"]].add(weights)
@@ -81,8 +84,8 @@ class Graph:
     steps: int
 
     @classmethod
-    def derive(cls, network: Network, steps: int) -> Self:
-        """Translate a network, for samples of that many steps."""
+    def derive(cls, network: Network, steps: int, width: float = 1.0) -> Self:
+        """Translate a network, for samples of that many steps and surrogates of that width."""
         order = [STIMULUS, *(layer.name for layer in network.layers)]
         links = []
         for number, each in enumerate(network.projections):
@@ -94,16 +97,18 @@ class Graph:
             window = each.connectivity if each.connectivity.shared else None
             shapes = network.shape(each.source), network.shape(each.target)
             ends, noisy = (each.source, each.target), each.synapse is not None
-            links.append(
-                _Link(number, *ends, each.connectivity.kind, window, shapes, each.delay, noisy)
-            )
+            kind = "permutation" if _permutes(each, network) else each.connectivity.kind
+            links.append(_Link(number, *ends, kind, window, shapes, each.delay, noisy))
         layers = tuple(
-            (each.name, each.size, NeuronStep.derive(each.neuron)) for each in network.layers
+            (each.name, each.size, NeuronStep.derive(each.neuron, width)) for each in network.layers
         )
         return cls(layers, tuple(links), steps, prod(network.input_shape), steps + network.latency)
 
     def simulate(self, numbers: Numbers, packed: jax.Array, key: jax.Array) -> dict[str, jax.Array]:
-        """Return each layer's spikes, (steps, samples, neurons), for bit-packed samples."""
+        """Return each layer's spikes, (steps, samples, neurons), for bit-packed samples.
+
+        Where a projection's numbers hold ``arriving``, that is taken for what it delivers.
+        """
         bits = jnp.unpackbits(
             packed, axis=1, count=self.input_steps * self.channels, bitorder="little"
         )
@@ -127,7 +132,9 @@ class Graph:
         incoming = [link for link in self.links if link.target == name]
         drive = jnp.zeros((self.steps, *shape))
         for link in incoming:
-            if link.source != name:
+            if "arriving" in (own := numbers["projections"][link.number]):
+                drive += own["arriving"]
+            elif link.source != name:
                 sent = spikes[link.source][: self.steps - 1 - link.delay]
                 rows = sent.reshape(-1, sent.shape[2])
                 arrived = link.deliver(rows, numbers, jax.random.fold_in(key, link.number))
@@ -177,4 +184,12 @@ def _projection_numbers(projection: Projection, network: Network) -> dict[str, A
         numbers |= {"mean": transmission.mean, "variance": transmission.variance}
     if isinstance(projection.connectivity, Sparse):
         numbers |= {"pre": projection.connectivity.pre, "post": projection.connectivity.post}
+        if _permutes(projection, network):
+            numbers["by_target"] = np.argsort(projection.connectivity.post)
     return numbers
+
+
+def _permutes(projection: Projection, network: Network) -> bool:
+    """Whether listed synapses reach each target once, so that they need no matrix."""
+    listed, targets = projection.connectivity, network.layer(projection.target).size
+    return isinstance(listed, Sparse) and np.array_equal(np.sort(listed.post), np.arange(targets))

@@ -93,10 +93,14 @@ class NeuronStep:
     input: str
     crossing: tuple[str, str, str]
     refractory: bool
+    width: float
 
     @classmethod
-    def derive(cls, neuron: Neuron) -> Self:
-        """Translate a model. `constants` gives the numbers that go with it."""
+    def derive(cls, neuron: Neuron, width: float = 1.0) -> Self:
+        """Translate a model. `constants` gives the numbers that go with it.
+
+        `width` stretches the threshold's surrogate derivative.
+        """
         if not (crossing := neuron.crossing):
             raise ValueError(
                 f"gradients need {neuron.name}.threshold in the form 'variable > expression'; "
@@ -117,6 +121,7 @@ class NeuronStep:
             neuron.input,
             crossing[:3],
             refractory,
+            width,
         )
 
     @staticmethod
@@ -158,7 +163,8 @@ class NeuronStep:
         scope, scale = {**constants, **state}, constants["sample_scale"]
         threshold = self._value(bound, scope) + scale * constants["threshold_shift"]
         above = operator.gt if test == ">" else operator.ge
-        spikes = _compare(above, 1, self._value(variable, scope), threshold, scale) * free
+        voltage = self._value(variable, scope)
+        spikes = _compare(above, 1, voltage, threshold, scale * self.width) * free
         after = self._run(self.reset, state, constants)
         if self.refractory:
             after["sample_since"] = jnp.zeros_like(spikes)
