@@ -8,7 +8,8 @@ FOLDERS := $(shell find $(PACKAGES) -type d -not -name __pycache__)
 .PHONY: demo test lint install compiler brian2-suite benchmarks accuracy
 
 demo: install compiler
-	$(BIN)/python examples/demo.py demo
+	$(BIN)/spikewright study quick --out demo
+	$(BIN)/spikewright report demo
 
 test: install compiler lint
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -23,7 +24,7 @@ brian2-suite: install compiler
 
 benchmarks: install compiler
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
-	for script in simulation lzc backprop memory; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in simulation lzc backprop conv encoders memory study; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 accuracy: install compiler
 	$(BIN)/python benchmarks/accuracy.py

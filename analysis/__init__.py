@@ -1,7 +1,15 @@
 """Lempel-Ziv complexity, readouts, scores and figures."""
 
 from spikewright.analysis.complexity import lz_complexity, multiscale_lzc, population_lzc
-from spikewright.analysis.figures import plot_lzc_histogram, plot_raster
+from spikewright.analysis.figures import (
+    plot_confusion,
+    plot_learning_curve,
+    plot_lzc_by_class,
+    plot_lzc_histogram,
+    plot_raster,
+    plot_traces,
+    plot_weights,
+)
 from spikewright.analysis.metrics import Scores, score
 from spikewright.analysis.readouts import (
     CountReadout,
@@ -12,6 +20,14 @@ from spikewright.analysis.readouts import (
     Response,
     RidgeReadout,
     VoteReadout,
+)
+from spikewright.analysis.study_figures import (
+    plot_accuracy_by_size,
+    plot_heatmap,
+    plot_lzc_accuracy,
+    plot_noise,
+    plot_ranking,
+    plot_tradeoff,
 )
 
 __all__ = [
@@ -26,8 +42,19 @@ __all__ = [
     "VoteReadout",
     "lz_complexity",
     "multiscale_lzc",
+    "plot_accuracy_by_size",
+    "plot_confusion",
+    "plot_heatmap",
+    "plot_learning_curve",
+    "plot_lzc_accuracy",
+    "plot_lzc_by_class",
     "plot_lzc_histogram",
+    "plot_noise",
+    "plot_ranking",
     "plot_raster",
+    "plot_traces",
+    "plot_tradeoff",
+    "plot_weights",
     "population_lzc",
     "score",
 ]

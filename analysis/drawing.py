@@ -11,7 +11,7 @@ CONTROL_NAMES = {
     "count": "input spike count",
     "untrained": "untrained network",
 }
-_LONGEST = 48
+_LONGEST, _TICKS = 48, 16
 
 
 def axes(ax: Any) -> Any:
@@ -39,3 +39,40 @@ def legend(ax: Any, handles: Sequence[Any], labels: Sequence[Any]) -> None:
     if handles:
         options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "small"}
         ax.legend(handles, [plain(each) for each in labels], frameon=False, **options)
+
+
+def draw_matrix(
+    ax: Any,
+    values: Any,
+    rows: Sequence[Any],
+    columns: Sequence[Any],
+    texts: Sequence[Sequence[str]],
+    title: str,
+    **colours: Any,
+) -> Any:
+    """Draw a heat map, with `texts` in its cells where they fit, and return its colour bar."""
+    image = ax.imshow(values, aspect="auto", interpolation="nearest", **colours)
+    for axis, names in ((ax.yaxis, rows), (ax.xaxis, columns)):
+        stride = -(-len(names) // _TICKS)
+        axis.set_ticks(range(0, len(names), stride), [plain(each) for each in names[::stride]])
+    if max(len(str(each)) for each in columns) * min(len(columns), _TICKS) > 40:
+        ax.tick_params("x", labelrotation=35, labelrotation_mode="xtick")
+    if (
+        len(rows) <= _TICKS
+        and len(columns) * max(len(t.partition("\n")[0]) for row in texts for t in row) <= 60
+    ):
+        for y, row in enumerate(texts):
+            for x, text in enumerate(row):
+                red, green, blue, _ = image.to_rgba(values[y][x])
+                ink = "black" if 0.3 * red + 0.6 * green + 0.1 * blue > 0.5 else "white"
+                ax.text(
+                    x,
+                    y,
+                    text,
+                    ha="center",
+                    va="center",
+                    color=ink,
+                    size="small" if len(columns) <= 4 else "x-small",
+                    in_layout=False,
+                )
+    return ax.figure.colorbar(image, ax=ax, label=plain(title))

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import functools
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
@@ -57,6 +56,7 @@ PARTS: dict[str, dict[str, Callable[[], Any]]] = {
     },
 }
 _KINDS = {"first": "neuron", "rest": "neuron"}  # the parts of a Hybrid
+_setting_names: dict[type, tuple[str, ...]] = {}  # get_params is too slow for a large grid
 
 
 def starting_point(name: str | None) -> SpikingClassifier:
@@ -101,7 +101,7 @@ def resolve(key: str, value: Any) -> Any:
 def assign(owner: Any, key: str, value: Any) -> bool:
     """Set a nested setting if `owner` has it. Its parts are copied, so they may be shared."""
     name, nested, rest = key.partition("__")
-    if name not in setting_names(type(owner)):
+    if name not in setting_names(owner):
         return False
     if nested:
         part = make_readout(owner.readout) if name == "readout" else copy.copy(getattr(owner, name))
@@ -112,10 +112,11 @@ def assign(owner: Any, key: str, value: Any) -> bool:
     return True
 
 
-@functools.cache
-def setting_names(cls: type) -> tuple[str, ...]:
-    """List the settings of an estimator's class; any other has none."""
-    return tuple(cls._get_param_names()) if issubclass(cls, BaseEstimator) else ()
+def setting_names(owner: Any) -> tuple[str, ...]:
+    """List an estimator's own settings; any other object has none."""
+    if isinstance(owner, BaseEstimator) and type(owner) not in _setting_names:
+        _setting_names[type(owner)] = tuple(owner.get_params(deep=False))
+    return _setting_names.get(type(owner), ())
 
 
 def refuse_setting(key: str, known: Collection[str]) -> NoReturn:

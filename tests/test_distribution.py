@@ -50,14 +50,14 @@ def test_docstring_examples():
     assert not any(result.failed for result in results)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/studies.md"])
 def test_the_docs_code_runs(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert output(sys.executable, "-c", "\n".join(blocks), cwd=tmp_path)
 
 
-def test_the_demo_writes_its_figures(tmp_path):
-    assert "control, untrained" in output(sys.executable, ROOT / "examples/demo.py", tmp_path)
+def test_the_figures_example(tmp_path):
+    assert "control, untrained" in output(sys.executable, ROOT / "examples/figures.py", tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["lzc.png", "raster.png"]
 
 
@@ -102,3 +102,20 @@ cli.main()
     arguments = ["train", "markov", "--neuron", "levy-baxter", "--rule", "stdp", "--json"]
     printed = output(sys.executable, "-c", script, *arguments, cwd=tmp_path)
     assert json.loads(printed)["accuracy"] > 0.95
+    arguments = [
+        "study",
+        "quick",
+        "--out",
+        "demo",
+        "--only",
+        "size=160",
+        "--only",
+        "neuron=lif",
+        "--jobs",
+        "1",
+    ]
+    output(sys.executable, "-c", script, *arguments, cwd=tmp_path)
+    printed = output(sys.executable, "-c", script, "report", "demo", "--json", cwd=tmp_path)
+    best = json.loads(printed)["answer"][0]
+    assert (best["rule"], len(best["beats"])) == ("tempotron", 3)
+    assert "Best: tempotron" in (tmp_path / "demo/report/report.html").read_text()

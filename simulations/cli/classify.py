@@ -100,18 +100,15 @@ def lzc(
     show(report, as_json, rows)
 
 
-_CONTROLS = {
-    "input": "readout on the input",
-    "count": "input spike count",
-    "untrained": "untrained network",
-}
-
-
 def _score_rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
+    from spikewright.analysis.drawing import CONTROL_NAMES
+
     low, high = report["interval"]
     accuracy = f"{report['accuracy']:.1%}  (95% interval {low:.1%} to {high:.1%}, "
     accuracy += f"{report['samples']} samples)"
-    fractions = {f"control: {_CONTROLS[name]}": value for name, value in report["controls"].items()}
+    fractions = {
+        f"control: {CONTROL_NAMES[name]}": value for name, value in report["controls"].items()
+    }
     fractions["Bayes ceiling"] = report.get("ceiling")
     fractions |= {name: report[name] for name in ("sensitivity", "specificity")}
     rates = ", ".join(f"{layer} {rate:.3g}" for layer, rate in report["rates"].items())

@@ -126,4 +126,4 @@ def _rows(table: Any) -> list[dict[str, Any]]:
     return json.loads(table.to_json(orient="records"))
 
 
-COMMANDS = [study, report]
+COMMANDS: list[Any] = [study, report]

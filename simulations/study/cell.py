@@ -4,7 +4,6 @@ import base64
 import copy
 import functools
 import importlib
-import os
 import platform
 import traceback
 from dataclasses import dataclass
@@ -24,7 +23,6 @@ from spikewright.simulations.evaluation import Result, control_predictions
 from spikewright.simulations.options import assign
 from spikewright.simulations.stopwatch import Stopwatch, compiling, watch_jax
 from spikewright.simulations.study.grid import label
-from spikewright.simulations.study.local import ONE_THREAD
 from spikewright.simulations.study.protocol import Protocol, Split
 from spikewright.simulations.study.sources import Source
 from spikewright.simulations.study.tuning import Space, candidates
@@ -50,7 +48,6 @@ class Job:
 
 def run_cell(job: Job, source: Source) -> Record:
     """Return the cell's measurements, or the error that stopped it."""
-    os.environ.update(ONE_THREAD)  # a cluster's worker has not been told; JAX reads it on import
     try:
         with _thread_pools().limit(limits=1):
             return {"versions": _versions(), **_measure(job, source)}

@@ -1,6 +1,7 @@
 """Running cells on a Dask cluster. Data and results travel through it, so no disk is shared."""
 
-import dataclasses
+import functools
+import os
 import pickle
 import warnings
 from collections import deque
@@ -8,36 +9,40 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, Self
 
-import numpy as np
+import cloudpickle
+from distributed import Client, WorkerPlugin, as_completed
 
-from spikewright.datasets import Dataset
-from spikewright.encoders import SpikeTrains
 from spikewright.simulations.study.cell import Record, failure, run_cell
+from spikewright.simulations.study.local import ONE_THREAD
 from spikewright.simulations.study.plan import Cell
 from spikewright.simulations.study.sources import Source
 
 _BACKLOG = 64  # cells beyond the workers' threads, from which an adaptive cluster knows to grow
 
 
+class _Preparation(WorkerPlugin):
+    """Unpickling this imports Brian2 in a worker's main thread, the only one that can."""
+
+    name = "spikewright"
+    idempotent = True
+
+    def setup(self, worker: Any) -> None:
+        os.environ.update(ONE_THREAD)
+
+
 class ClusterPool:
     """Takes a scheduler's address, or a ``distributed.Client``, which it leaves open."""
 
-    def __init__(self, scheduler: Any) -> None:
-        try:
-            import distributed
-        except ModuleNotFoundError:
-            raise ValueError(
-                "a scheduler needs Dask: install Spikewright's extra 'cluster'"
-            ) from None
-        self._distributed, self._scheduler = distributed, scheduler
+    def __init__(self, scheduler: str | Client) -> None:
+        self._scheduler = scheduler
         self._exits = ExitStack()
         self._running: dict[Any, Cell] = {}
 
     def __enter__(self) -> Self:
-        self._client = self._scheduler
-        if not isinstance(self._client, self._distributed.Client):
-            client = self._distributed.Client(self._scheduler, set_as_default=False)
-            self._client = self._exits.enter_context(client)
+        if isinstance(self._scheduler, Client):
+            self._client = self._scheduler
+        else:
+            self._client = self._exits.enter_context(Client(self._scheduler, set_as_default=False))
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -50,14 +55,19 @@ class ClusterPool:
     ) -> Iterator[tuple[Cell, Record]]:
         """Run the cells that `admit` lets start, and yield each with its record when it ends."""
         client, waiting = self._client, deque(cells)
+        client.register_plugin(_Preparation())
         sources = {source: self._send(source) for source in {cell.source for cell in cells}}
-        ended = self._distributed.as_completed(loop=client.loop)
+        ended = as_completed(loop=client.loop)
+
+        def spikewright_cell(call: bytes, source: object) -> object:
+            return pickle.loads(call)(source)  # as bytes, so the scheduler needs none of our code
 
         def fill() -> None:
             room = sum(client.nthreads().values()) + _BACKLOG
             while waiting and len(self._running) < room:
                 if admit(cell := waiting.popleft()):
-                    future = client.submit(run_cell, cell.job, sources[cell.source], pure=False)
+                    call = cloudpickle.dumps(functools.partial(run_cell, cell.job))
+                    future = client.submit(spikewright_cell, call, sources[cell.source], pure=False)
                     self._running[future] = cell
                     ended.add(future)
 
@@ -71,9 +81,6 @@ class ClusterPool:
 
     def _send(self, source: Source) -> Any:
         """Send data as a task: unlike scattered data, it survives the workers that hold it."""
-        data = source.content
-        if isinstance(data, Dataset) and not isinstance(data.X, np.ndarray | SpikeTrains):
-            source = dataclasses.replace(source, content=data.in_memory())
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(pickle.loads, pickle.dumps(source), pure=False)
+            return self._client.submit(pickle.loads, pickle.dumps(source.in_memory()), pure=False)

@@ -1,10 +1,9 @@
 """Settings as JSON, which says how a cell was run and decides whether a stored one still holds."""
 
-import functools
 import hashlib
 import json
 import marshal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -12,6 +11,8 @@ import numpy as np
 from brian2 import Quantity
 
 from spikewright.simulations.options import setting_names
+
+_LIBRARIES = ("spikewright", "sklearn", "builtins")
 
 
 def describe(value: Any) -> Any:
@@ -35,7 +36,7 @@ def describe(value: Any) -> Any:
             return {"function": value.__qualname__, "code": code}
     if not hasattr(value, "__dict__"):
         raise ValueError(f"a study cannot store a setting of the type {type(value).__name__}")
-    names = setting_names(type(value)) or [name for name in vars(value) if name[0] != "_"]
+    names = setting_names(value) or [name for name in vars(value) if name[0] != "_"]
     return _identify(type(value)) | {name: describe(getattr(value, name)) for name in names}
 
 
@@ -44,25 +45,20 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def digest_arrays(arrays: Iterator[Any] | list[Any]) -> str:
+def digest_arrays(arrays: Iterable[Any]) -> str:
     """Return a hash of the arrays' types, shapes and contents."""
     state = hashlib.sha256()
     for each in arrays:
         array = np.ascontiguousarray(each)
         array = array.astype(str) if array.dtype == object else array
-        state.update(f"{array.dtype.str}{array.shape}".encode())
+        state.update(f"{array.dtype}{array.shape}".encode())
         state.update(array.reshape(-1).view(np.uint8).data)
     return state.hexdigest()
 
 
-@functools.cache
 def _identify(cls: type) -> dict[str, str]:
     """Name a class. A user's own equations are in its code, so that counts as a setting."""
-    theirs = [
-        base
-        for base in cls.__mro__
-        if base.__module__.partition(".")[0] not in ("spikewright", "sklearn", "builtins")
-    ]
+    theirs = [base for base in cls.__mro__ if base.__module__.partition(".")[0] not in _LIBRARIES]
     if not theirs:
         return {"class": cls.__name__}
     parts = [part for base in theirs for part in _class_parts(base)]

@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Sequence
 from contextlib import closing
+from importlib.util import find_spec
 from typing import Any
 
 from joblib import effective_n_jobs
 
 from spikewright.simulations.progress import progress_bar
-from spikewright.simulations.study.cluster import ClusterPool
 from spikewright.simulations.study.local import LocalPool
 from spikewright.simulations.study.plan import Cell
 from spikewright.simulations.study.store import Reserve, Store
@@ -20,7 +20,7 @@ def execute(
     cells: Sequence[Cell], store: Store, n_jobs: int, scheduler: Any, verbose: bool | None
 ) -> None:
     """Run `cells`. If the disk fills, store those that have started, then raise OSError."""
-    pool = LocalPool(effective_n_jobs(n_jobs)) if scheduler is None else ClusterPool(scheduler)
+    pool = LocalPool(effective_n_jobs(n_jobs)) if scheduler is None else _cluster(scheduler)
     reserve, failures = Reserve(store.folder), 0
     disk_errors: list[OSError] = []
 
@@ -52,3 +52,11 @@ def execute(
             f"cannot write to {store.folder}: {disk_errors[0].strerror}. The finished cells are "
             "stored; make room, and run the study again to resume"
         ) from disk_errors[0]
+
+
+def _cluster(scheduler: Any) -> Any:
+    if not find_spec("distributed"):
+        raise ValueError("a scheduler needs Dask: install Spikewright with its extra 'cluster'")
+    from spikewright.simulations.study.cluster import ClusterPool
+
+    return ClusterPool(scheduler)

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -132,7 +132,7 @@ class _AxisReader:
     """Reads each data source once, however many cases name it."""
 
     def __init__(self) -> None:
-        self._open = functools.cache(open_source)
+        self._open: Callable[[Any], Source] = functools.cache(open_source)
 
     def axis(self, key: str, values: Any) -> list[Choice]:
         if isinstance(values, Mapping):
@@ -164,7 +164,9 @@ class _AxisReader:
                 raise ValueError(f'classes needs two or more in one value, as "0,1"; got {value!r}')
             return None if value == "all" else sorted(str(name).strip() for name in names)
         value = resolve(key, value)
-        if key in TASK_KEYS and not (value is None or (isinstance(value, Integral) and value > 0)):
+        if key in TASK_KEYS and not (
+            value is None or (isinstance(value, Integral) and int(value) > 0)
+        ):
             raise ValueError(f"{key} must be a positive whole number; got {value!r}")
         return value
 

@@ -38,6 +38,12 @@ class Protocol:
     noise: Sequence[float] = field(default_factory=tuple)
 
     def __post_init__(self) -> None:
+        try:
+            self._check()
+        except ValueError as error:
+            raise ValueError(str(error).replace("Protocol.", "Study.")) from None
+
+    def _check(self) -> None:
         if self.folds is not None:
             check_count(self, "folds", 2)
         if self.test_size is not None:

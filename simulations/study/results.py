@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import pandas as pd
 
+from spikewright.analysis.drawing import CONTROL_NAMES
 from spikewright.analysis.statistics import holm, paired_test, summarize
 from spikewright.models.checks import check_choice
 from spikewright.simulations.study.store import Store
 from spikewright.simulations.study.table import tidy, write_csv
 
-CONTROLS = ("input", "count", "untrained")
 COSTS = ("seconds", "fit_seconds", "test_seconds", "synaptic_operations", "network_spikes")
 ALPHA = 0.05
 _NAMES = ["task", "configuration"]
@@ -120,15 +120,16 @@ class Results:
                 )
         return pd.DataFrame(rows, columns=None if rows else ["choice", *summary.columns])
 
-    def compare(self, reference: str | None = None) -> pd.DataFrame:
+    def compare(self, reference: str | None = None, cost: str = "seconds") -> pd.DataFrame:
         """Test each configuration against `reference`, on the splits that they share.
 
-        By default that is each task's best, or without validation data its first. ``difference``
-        is the lead in test accuracy over it. ``p_holm`` allows for the number of comparisons.
+        By default that is each task's best (of equals, that of least `cost`), or without
+        validation data its first. ``difference`` is the lead in test accuracy over it. ``p_holm``
+        allows for the number of comparisons.
         """
         cells = self.finished[[*_NAMES, *_ON_SPLIT, "cell"]]
         if reference is None:
-            chosen = pd.concat([self.answer()[_NAMES], cells[_NAMES]]).drop_duplicates("task")
+            chosen = pd.concat([self.answer(cost)[_NAMES], cells[_NAMES]]).drop_duplicates("task")
             references = cells.merge(chosen)
         else:
             check_choice("reference", reference, list(cells["configuration"].unique()))
@@ -159,7 +160,7 @@ class Results:
 
     def _against_controls(self, cells: pd.DataFrame) -> dict[str, Any]:
         result, beaten = {}, []
-        for name in CONTROLS:
+        for name in CONTROL_NAMES:
             if f"control_{name}" in cells and cells[f"control_{name}"].notna().all():
                 ends = [(self._hits(key), self._hits(key, name)) for key in cells["cell"]]
                 test = paired_test(

@@ -2,14 +2,15 @@
 
 import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from spikewright.datasets import TASKS, Dataset, load
-from spikewright.encoders import SpikeTrains
+from spikewright.encoders import Recordings, SpikeTrains
+from spikewright.encoders.base import check_samples
 from spikewright.simulations.study.description import digest, digest_arrays
 
 _KEPT_SAMPLES = 10_000  # larger tasks are made anew for each cell, and not held in memory
@@ -26,6 +27,15 @@ class Source:
     def is_task(self) -> bool:
         return isinstance(self.content, str)
 
+    def in_memory(self) -> "Source":
+        """Return the source with its files read, for workers that cannot see them."""
+        data = self.content
+        if isinstance(data, str) or not isinstance(data.X, Recordings):
+            return self
+        return Source(
+            replace(data, X=Recordings(list(data.X), data.X.sensor_size)), self.fingerprint
+        )
+
     def data(self, samples: int | None, seed: int) -> Dataset:
         """Return the data for a seed."""
         if isinstance(self.content, Dataset):
@@ -40,8 +50,12 @@ def open_source(value: Any) -> Source:
         # A small draw stands for all of them: it changes if the generator does.
         return Source(value, digest(value, fingerprint(_draw(value, 20, 0))))
     if isinstance(value, tuple) and len(value) in (2, 3):
-        X = np.asarray(value[0]) if hasattr(value[0], "columns") else value[0]
-        value = Dataset(X, *map(np.asarray, value[1:]))
+        X, y, *groups = value
+        value = Dataset(
+            check_samples(X),
+            np.asarray(y),
+            np.asarray(groups[0]) if groups else None,
+        )
     data = value if isinstance(value, Dataset) else load(value)
     if data.y is None:
         name = value if isinstance(value, str | os.PathLike) else "a data set"
@@ -55,7 +69,7 @@ def fingerprint(data: Dataset) -> str:
     if isinstance(X, SpikeTrains):
         samples: Any = [X.packed, X.shape, float(X.dt)]
     else:
-        samples = [X] if isinstance(X, np.ndarray) and X.dtype != object else X
+        samples = chain(X, [str(X.sensor_size)]) if isinstance(X, Recordings) else [X]
     columns = [data.y, data.groups, data.is_test]
     return digest_arrays(chain(samples, ([] if each is None else each for each in columns)))
 

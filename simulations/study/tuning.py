@@ -53,9 +53,8 @@ def _read_values(key: str, values: Any) -> Range | list[Any]:
     if isinstance(values, list) and values:
         return [resolve(key, each) for each in values]
     if isinstance(values, Mapping) and set(values) - {"log"} == {"low", "high"}:
-        span = Range(
-            *(resolve(key, values[end]) for end in ("low", "high")), values.get("log", False)
-        )
+        low, high = (resolve(key, values[end]) for end in ("low", "high"))
+        span = Range(low, high, values.get("log", False))
         numbers = all(isinstance(end, Real | Quantity) for end in (span.low, span.high))
         ordered = numbers and have_same_dimensions(span.low, span.high) and span.low < span.high
         if ordered and (float(span.low) > 0 or not span.log):

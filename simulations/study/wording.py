@@ -19,15 +19,18 @@ def controls_text(row: Mapping[str, Any]) -> str:
     for name, title in CONTROL_NAMES.items():
         if pd.notna(p := row.get(f"p_{name}")):
             verdict = "Beats" if name in row["beats"] else "Not shown to beat"
-            groups[verdict].append(f"the {title} ({row[f'control_{name}']:.1%}, {p_text(p)})")
+            groups[verdict].append(f"the {title} ({row[f'control_{name}']:.1%}, {_p_text(p)})")
     sentences = [
-        f"{verdict} {' or '.join(each) if 'Not' in verdict else ' and '.join(each)}."
-        for verdict, each in groups.items()
+        f"{verdict} {_listed(each, joint)}."
+        for (verdict, each), joint in zip(groups.items(), ("and", "or"), strict=True)
         if each
     ]
     return " ".join(sentences) or "No controls were run."
 
 
-def p_text(p: Any) -> str:
-    """Write a p-value."""
+def _p_text(p: Any) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def _listed(items: list[str], joint: str) -> str:
+    return f" {joint} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

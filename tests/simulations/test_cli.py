@@ -52,6 +52,13 @@ def test_mnist_zero_against_one(run, mnist_folder):
     assert predicted["accuracy"] == trained["accuracy"] >= 0.99
 
 
+def test_a_dry_run_lists_the_cells_and_writes_nothing(run, tmp_path):
+    line = "study neuron-models --data patterns --only size=16 --seeds 1 --dry-run"
+    assert len(run(line)[1].splitlines()) == 1 + 30
+    assert json.loads(run(f"{line} --json")[1])["cells"][0]["data"] == "patterns"
+    assert not list(tmp_path.iterdir())
+
+
 def test_lzc_by_class(run):
     classes = json.loads(run("lzc markov-matched --samples 100 --json")[1])["classes"]
     assert classes["0"]["mean"] + 0.1 < classes["1"]["mean"]
@@ -74,6 +81,11 @@ def test_lzc_by_class(run):
         ("train markov --out notes.npz", "is no model"),
         ("predict notes.npz markov", "damaged"),
         ("predict absent.npz markov", "absent.npz"),
+        ("study quik", "Did you mean 'quick'"),
+        ("study quick --set epoch=1", "Did you mean 'epochs'"),
+        ("study quick --only rule=bal", "rule must be one of"),
+        ("study notes.npz", "as TOML"),
+        ("report .", "holds no study"),
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(run, tmp_path, line, message):

@@ -1,6 +1,6 @@
 """Tell two Markov sources apart by the LZC of a spiking network's output, and draw what happened.
 
-Usage: python examples/demo.py [FOLDER]
+Usage: python examples/figures.py [FOLDER]
 """
 
 import sys
