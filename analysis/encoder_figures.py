@@ -23,7 +23,7 @@ def plot_stages(stages: Mapping[str, Any], title: str = "") -> Any:
     if len(shape := spikes.shape[2:]) > 1:
         counts = np.bincount(channel, minlength=spikes.channels)
         if counts.max() > 1:
-            panels["spikes"] = counts.reshape(shape)
+            panels["spikes a channel"] = counts.reshape(shape)
         first = np.full(spikes.channels, np.nan)
         np.fmin.at(first, channel, step)
         panels["step of the first spike"] = first.reshape(shape)
@@ -33,10 +33,10 @@ def plot_stages(stages: Mapping[str, Any], title: str = "") -> Any:
     figure.suptitle(title, parse_math=False, wrap=True)
     for number, (name, values) in enumerate(panels.items(), start=1):
         ax = figure.add_subplot(rows, columns, number, title=f"{number}. {name}")
-        _plot_values(ax, values)
+        _plot_values(ax, values, "gray" if name == "grey image" else "viridis")
     ax = figure.add_subplot(rows, columns, len(panels) + 1)
     _plot_raster(ax, step, channel, spikes)
-    ax.set_title(f"{len(panels) + 1}. spike trains ({len(step):,} spikes)")
+    ax.set_title(f"{len(panels) + 1}. all {len(step):,} spikes")
     return figure
 
 
@@ -54,9 +54,10 @@ def _plot_raster(ax: Any, step: np.ndarray, channel: np.ndarray, spikes: SpikeTr
     ax.set(xlabel="Step", ylabel="Channel")
     ax.set(xlim=(-1, spikes.steps), ylim=(spikes.channels, -1))
     ax.locator_params(integer=True)
+    ax.ticklabel_format(style="plain")
 
 
-def _plot_values(ax: Any, values: np.ndarray) -> None:
+def _plot_values(ax: Any, values: np.ndarray, colours: str) -> None:
     if values.ndim < 2:
         ax.plot(np.atleast_1d(values), color="black", drawstyle="steps-mid", linewidth=0.6)
         ax.set(xlabel="Position", ylabel="Value")
@@ -69,7 +70,7 @@ def _plot_values(ax: Any, values: np.ndarray) -> None:
         # A few hot pixels would otherwise leave all the others black.
         lit = known[known > known.min(initial=0)]
         top = np.percentile(lit, 99.5, method="higher") if lit.size else 1
-        options = {"cmap": "viridis", "vmin": known.min(initial=0), "vmax": top}
+        options = {"cmap": colours, "vmin": known.min(initial=0), "vmax": top}
     drawn = ax.imshow(image, aspect=aspect, interpolation_stage="rgba", **options)
     ax.set(xticks=[], yticks=[], facecolor="0.85")
     if values.dtype != bool:

@@ -8,13 +8,14 @@ import numpy as np
 from brian2 import Quantity, ms
 
 from spikewright.encoders.base import Encoder, Samples, allocate, slices
-from spikewright.encoders.components import keep_largest, pad
+from spikewright.encoders.components import keep_largest, pad, positions
 from spikewright.encoders.density import box_counts, least_count
 from spikewright.encoders.images import grey
 from spikewright.encoders.otsu import otsu_masks
 from spikewright.encoders.spike_trains import SpikeTrains
 
 FOREGROUND = 0.15  # the share of an image that the paper expects an object to cover
+_SURVEYED = 1000  # images that settle the polarity of a larger set
 
 
 class ClusterTriggered2D(Encoder):
@@ -102,26 +103,30 @@ class ClusterTriggered2D(Encoder):
             raise ValueError(f"the longest burst needs {last + 1} steps; got {self.steps}")
 
     def _fit(self, X: Samples) -> None:
-        self.polarity_ = self.polarity
-        first = grey(X[:1])
-        if self.polarity != "auto":
-            return
+        size = grey(X[:1]).size
+        self.polarity_ = self._survey(X, size) if self.polarity == "auto" else self.polarity
+
+    def _survey(self, X: Samples, size: int) -> str:
+        """Return the polarity of a fixed, scattered selection of the images that are not blank."""
+        order = np.random.default_rng(0).permutation(len(X))
         pixels, images, tie_break = np.zeros(2), 0, None
-        for light, dark in (otsu_masks(grey(X[part])) for part in slices(X)):
+        for part in slices(X):
+            light, dark = otsu_masks(grey(X[order[part]]))
             varied = light.any(axis=(1, 2))
             pixels += np.count_nonzero(light), np.count_nonzero(dark)
-            images += int(varied.sum())
             if tie_break is None and varied.any():
                 tie_break = _corner_is_dark(light[varied], dark[varied])[0]
-        light, dark = pixels / max(images * first.size, 1)
-        self.polarity_ = "light" if not images or _light_wins(light, dark, tie_break) else "dark"
+            if (images := images + int(varied.sum())) >= _SURVEYED:
+                break
+        light, dark = pixels / max(images * size, 1)
+        return "light" if not images or _light_wins(light, dark, tie_break) else "dark"
 
     def _encode(self, X: Samples) -> SpikeTrains:
         shape = grey(X[:1]).shape[1:]
         spikes, schedule = allocate((len(X), self.steps, *shape), self.dt), self._schedule()
         for part in slices(X):
             counts = self._counts(self._foreground(grey(X[part])))
-            firing = np.flatnonzero(counts >= self._least())
+            firing = positions(counts >= self._least())
             _fire(spikes.packed[part], counts, firing, schedule, *shape)
         return spikes
 

@@ -1,26 +1,29 @@
 """Cluster-triggered encoding of event streams."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from brian2 import Quantity, have_same_dimensions, ms, second
+from brian2 import Quantity, ms, us
 
 from spikewright.encoders.base import Encoder, Samples, allocate, each_sample, slices
 from spikewright.encoders.cluster2d import ClusterTriggered2D
 from spikewright.encoders.density import Neighbourhood, least_count
 from spikewright.encoders.recordings import (
     EVENT,
-    Recordings,
+    Sensor,
     check_sensor,
     is_events,
     sensor_of,
 )
-from spikewright.encoders.spike_trains import SpikeTrains
+from spikewright.encoders.spike_trains import SpikeTrains, is_duration
 from spikewright.encoders.streaming import windows
 from spikewright.encoders.voxels import Grid, set_bits
 
 EVENT_STEPS = 32
+_neighbourhood = lru_cache(4)(Neighbourhood)  # a tonic transform asks for one a recording
 
 
 class ClusterTriggered3D(Encoder):
@@ -99,8 +102,10 @@ class ClusterTriggered3D(Encoder):
 
         This needs no `fit` if `sensor_size` is set, or if `events` are frames already.
         """
-        recording = Recordings([events])
-        return np.asarray(self._ready(recording)._encode(recording))[0]
+        grid = self._stated_grid(events)
+        spikes, voxels = allocate((1, *grid.shape), self.dt), grid.locate(events)
+        set_bits(spikes.packed[0], voxels, self._gate(grid)(voxels))
+        return np.asarray(spikes)[0]
 
     def stream(self, chunks: Iterable[np.ndarray]) -> Iterator[SpikeTrains]:
         """Encode a recording of any length from chunks of events that follow each other in time.
@@ -110,10 +115,9 @@ class ClusterTriggered3D(Encoder):
         """
         if self.window is None:
             raise ValueError("a stream has no known span, so it needs a window, such as 100*ms")
-        return self._ready(Recordings([np.zeros(0, EVENT)]))._stream(chunks)
+        return self._stream(self._stated_grid(np.zeros(0, EVENT)), chunks)
 
-    def _stream(self, chunks: Iterable[np.ndarray]) -> Iterator[SpikeTrains]:
-        grid = self._grid()
+    def _stream(self, grid: Grid, chunks: Iterable[np.ndarray]) -> Iterator[SpikeTrains]:
         gate = self._gate(grid)
         for first, voxels in windows(grid, chunks, self.time_kernel // 2):
             inside = slice(*np.searchsorted(voxels, [first, first + grid.shape[0] * grid.frame]))
@@ -121,14 +125,14 @@ class ClusterTriggered3D(Encoder):
             set_bits(spikes.packed[0], voxels[inside] - first, gate(voxels)[inside])
             yield spikes
 
-    def _ready(self, X: Recordings) -> "ClusterTriggered3D":
-        """Return this encoder if it is fitted, and otherwise a copy fitted to what is stated."""
+    def _stated_grid(self, sample: np.ndarray) -> Grid:
+        """Return the fitted grid, or else one that no other sample would change."""
+        self._check_settings()
         if hasattr(self, "sensor_size_"):
-            self._check_settings()
-            return self
-        if self.sensor_size is None and is_events(X[0]):
+            return self._grid(self.sensor_size_, self.bins_)
+        if self.sensor_size is None and is_events(sample):
             raise ValueError("ClusterTriggered3D needs a sensor_size, or to be fitted first")
-        return type(self)(**self.get_params(deep=False)).fit(X)
+        return self._grid(*self._survey([sample]))
 
     def _check_settings(self) -> None:
         if self.steps is not None:
@@ -146,32 +150,33 @@ class ClusterTriggered3D(Encoder):
             self.per_frame._check_settings()
         else:
             self._check_choice("per_frame", (False, True))
-        if (window := self.window) is not None and not (
-            have_same_dimensions(window, second) and 1e-6 <= float(window) < np.inf
-        ):
-            raise ValueError(f"window must be a time of 1 µs or more, as 300*ms is; got {window!r}")
+        if self.window is not None and not (is_duration(self.window) and self.window >= 1 * us):
+            self._refuse("window", "a time of 1 µs or more, such as 300*ms")
 
-    def _fit(self, X: Any) -> None:
-        events = is_events(first := next(each_sample(X)))
-        stated = events and self.sensor_size is not None
-        self.sensor_size_ = (
-            check_sensor(self.sensor_size) if stated else sensor_of(X if events else [first])
-        )
-        self.bins_ = EVENT_STEPS if events else len(first)
-        self._grid()
+    def _fit(self, X: Samples) -> None:
+        sensor, bins = self._survey([next(each_sample(X))] if isinstance(X, SpikeTrains) else X)
+        self._grid(sensor, bins)
+        self.sensor_size_, self.bins_ = sensor, bins
+
+    def _survey(self, X: Any) -> tuple[Sensor, int]:
+        """Return the data's sensor, and the number of steps that suits them."""
+        if not is_events(first := X[0]):
+            return sensor_of([first]), len(first)
+        stated = self.sensor_size
+        return sensor_of(X) if stated is None else check_sensor(stated), EVENT_STEPS
 
     def _accepts(self, shape: tuple[int, ...]) -> bool:
         return True  # the grid checks each sample
 
     def _encode(self, X: Samples) -> SpikeTrains:
-        grid = self._grid()
+        grid = self._grid(self.sensor_size_, self.bins_)
         spikes, gate = allocate((len(X), *grid.shape), self.dt), self._gate(grid)
         for row, voxels in zip(spikes.packed, each_sample(X, grid.locate), strict=True):
             set_bits(row, voxels, gate(voxels))
         return spikes
 
     def _stages(self, X: Samples) -> Iterator[tuple[str, np.ndarray]]:
-        grid, sample = self._grid(), next(each_sample(X))
+        grid, sample = self._grid(self.sensor_size_, self.bins_), next(each_sample(X))
         voxels = np.unique(grid.locate(sample))
 
         def by_pixel(weights: np.ndarray | None) -> np.ndarray:
@@ -185,20 +190,12 @@ class ClusterTriggered3D(Encoder):
             yield "mean density", by_pixel(box.counts(voxels) / box.volume) / occupied.clip(1)
         yield "voxels removed", by_pixel(~self._gate(grid)(voxels)).astype(int)
 
-    def _grid(self) -> Grid:
-        width, height, polarities = self.sensor_size_
-        size: Any = (width, height) if self.size is None else self.size
-        if isinstance(size, int | np.integer) and size > 0:
-            size = [max(1, round(side * size / max(width, height))) for side in (width, height)]
-        sides = np.asarray(size)
-        if sides.shape != (2,) or sides.dtype.kind != "i" or not (sides > 0).all():
-            raise ValueError(f"size must be a number of pixels or (width, height); got {size!r}")
-        if size[0] > width or size[1] > height:
-            raise ValueError(f"size={self.size} is larger than the sensor of {width}x{height}")
-        channels = 1 if self.polarity == "merged" else polarities
-        shape = int(self.steps or self.bins_), channels, int(size[1]), int(size[0])
+    def _grid(self, sensor: Sensor, bins: int) -> Grid:
+        width, height = _scaled(sensor, self.size)
+        channels = 1 if self.polarity == "merged" else sensor[2]
+        shape = int(self.steps or bins), channels, height, width
         window = None if self.window is None else round(float(self.window) * 1e6)
-        return Grid(self.sensor_size_, shape, window, self.origin)
+        return Grid(sensor, shape, window, self.origin)
 
     def _gate(self, grid: Grid) -> Callable[[np.ndarray], np.ndarray]:
         """Return a function that tells which of a sample's voxels fire."""
@@ -212,7 +209,7 @@ class ClusterTriggered3D(Encoder):
 
     def _box(self, grid: Grid) -> Neighbourhood:
         steps, side = int(self.time_kernel), int(self.space_kernel)
-        return Neighbourhood(grid.shape[1:], steps, side, self.polarity == "shared")
+        return _neighbourhood(grid.shape[1:], steps, side, self.polarity == "shared")
 
     def _triggered(self, grid: Grid, voxels: np.ndarray) -> np.ndarray:
         given = isinstance(self.per_frame, ClusterTriggered2D)
@@ -228,3 +225,17 @@ class ClusterTriggered3D(Encoder):
             masks[places] = True
             fires[own] = judge.triggered(masks)[places]
         return fires
+
+
+def _scaled(sensor: Sensor, size: Any) -> tuple[int, int]:
+    """Return the width and height that the setting `size` means on a sensor."""
+    full = sensor[:2]
+    sides: Any = full if size is None else size
+    if isinstance(size, Integral) and int(size) > 0:
+        sides = [max(1, round(side * int(size) / max(full))) for side in full]
+    paired = isinstance(sides, Sequence | np.ndarray) and len(sides) == 2
+    if not (paired and all(isinstance(side, Integral) and int(side) > 0 for side in sides)):
+        raise ValueError(f"size must be a number of pixels or (width, height); got {size!r}")
+    if sides[0] > full[0] or sides[1] > full[1]:
+        raise ValueError(f"size={size} is larger than the sensor of {full[0]}x{full[1]}")
+    return int(sides[0]), int(sides[1])

@@ -6,6 +6,7 @@ image or row touches the next.
 
 import numba
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 
 def pad(masks: np.ndarray, margin: int) -> np.ndarray:
@@ -19,8 +20,28 @@ def pad(masks: np.ndarray, margin: int) -> np.ndarray:
 def keep_largest(padded: np.ndarray, margin: int, keep: int | None, clear_border: bool) -> None:
     """Erase all but the `keep` largest 8-connected components; of equal ones the first stays."""
     flat = padded.reshape(-1)
-    edges = np.flatnonzero(np.diff(flat, prepend=False))
+    changes = flat.copy()
+    changes[1:] ^= flat[:-1]
+    edges = positions(changes)
     _erase(flat, edges, padded.shape[1:], margin, keep or flat.size, clear_border)
+
+
+def positions(flags: np.ndarray) -> np.ndarray:
+    """Return what ``np.flatnonzero`` does, faster for sparse booleans: it looks at 64 at a time."""
+    packed = np.packbits(flags, bitorder="little")
+    words = np.zeros(len(packed) // 8 + 1, "<i8")
+    words.view(np.uint8)[: len(packed)] = packed
+    return _positions(words, int(np.bitwise_count(words.view("<u8")).sum()))
+
+
+@numba.njit(cache=True, nogil=True)
+def _positions(words: np.ndarray, total: int) -> np.ndarray:
+    found, count = np.empty(total, np.int64), 0
+    for number, word in enumerate(words):
+        while word:
+            found[np.uint64(count)] = 64 * number + trailing_zeros(word)  # type: ignore[call-arg]
+            count, word = count + 1, word & (word - 1)
+    return found
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

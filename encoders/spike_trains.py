@@ -45,7 +45,7 @@ class SpikeTrains:
     @classmethod
     def from_packed(cls, packed: np.ndarray, shape: Sequence[int], dt: Quantity) -> Self:
         """Wrap bytes that are already in the layout of `packed`, without copying."""
-        if not (have_same_dimensions(dt, second) and np.ndim(dt) == 0 and 0 < float(dt) < np.inf):
+        if not is_duration(dt):
             raise ValueError(f"dt must be a positive time with a unit, such as 1*ms; got {dt!r}")
         trains = cls.__new__(cls)
         trains.packed, trains.shape, trains.dt = packed, tuple(map(int, shape)), dt
@@ -189,6 +189,12 @@ class SpikeTrains:
 
     def __repr__(self) -> str:
         return f"SpikeTrains(shape={self.shape}, dt={self.dt})"
+
+
+def is_duration(value: Any) -> bool:
+    """Tell whether `value` is one positive, finite time with a unit."""
+    timed = isinstance(value, Quantity) and have_same_dimensions(value, second)
+    return timed and value.ndim == 0 and 0 < float(value) < np.inf
 
 
 def _as_bits(values: np.ndarray) -> np.ndarray:

@@ -48,6 +48,7 @@ def encode(
         ("channels", " x ".join(map(str, channels))),
         ("spikes a sample", "{spikes:,.1f} (from {fewest:,} to {most:,})".format(**report)),
         ("samples with no spike", report["silent"]),
+        ("hint", not report["most"] and "nothing fired; if the data are sparse, lower threshold"),
         ("spikes saved to", report["out"]),
         ("figure saved to", report["figure"]),
     ]
