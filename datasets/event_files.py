@@ -86,6 +86,10 @@ def naming(file: object) -> Iterator[None]:
     except DAMAGE as error:
         cause = str(error).replace("failed to fill whole buffer", "it is cut off")
         raise ValueError(f"cannot read {file}: {cause}") from None
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # faery's Rust; the class has no import path
+            raise
+        raise ValueError(f"cannot read {file}: it is damaged ({error})") from None
 
 
 def _too_long() -> str:

@@ -198,10 +198,14 @@ def test_real_camera_files(cameras, name, count, milliseconds, sensor):
     assert np.array_equal(joined, whole)
 
 
-def test_a_cut_off_aedat4_file(cameras, tmp_path):
-    write(tmp_path, {"half.aedat4": (cameras / "sample.aedat4").read_bytes()[:400_000]})
+def test_damaged_aedat4_files(cameras, tmp_path):
+    whole = (cameras / "sample.aedat4").read_bytes()
+    bad_header = whole[:18] + b"\xff\xff\xff\x00" + whole[22:]
+    write(tmp_path, {"half.aedat4": whole[:400_000], "header.aedat4": bad_header})
     with pytest.raises(ValueError, match=r"half\.aedat4: it is cut off"):
         read_events(tmp_path / "half.aedat4")
+    with pytest.raises(ValueError, match=r"header\.aedat4: it is damaged"):
+        load(tmp_path / "header.aedat4")
 
 
 class Halves(tonic.Dataset):
