@@ -16,7 +16,9 @@ from spikewright.learning import BAL, SDSP, STDP, Backprop, RewardSTDP, Tempotro
 from spikewright.models import (
     LIF,
     Competitive,
+    ConvDense,
     Convolutional,
+    DiscreteLIF,
     Feedforward,
     Hybrid,
     LevyBaxter,
@@ -33,6 +35,7 @@ from spikewright.simulations.presets import preset
 PARTS: dict[str, dict[str, Callable[[], Any]]] = {
     "neuron": {
         "lif": LIF,
+        "discrete-lif": DiscreteLIF,
         "levy-baxter": LevyBaxter,
         "perceptron": Perceptron,
         "meta": MetaNeuron,
@@ -53,6 +56,7 @@ PARTS: dict[str, dict[str, Callable[[], Any]]] = {
         "competitive": Competitive,
         "convolutional": Convolutional,
         "reservoir": Reservoir,
+        "cte": ConvDense,
     },
 }
 _KINDS = {"first": "neuron", "rest": "neuron"}  # the parts of a Hybrid

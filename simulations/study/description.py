@@ -1,5 +1,6 @@
 """Settings as JSON, which says how a cell was run and decides whether a stored one still holds."""
 
+import dataclasses
 import hashlib
 import json
 import marshal
@@ -7,8 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FunctionType
 from typing import Any
 
+import joblib
 import numpy as np
 from brian2 import Quantity
+from sklearn.base import BaseEstimator
 
 from spikewright.simulations.options import setting_names
 
@@ -34,9 +37,10 @@ def describe(value: Any) -> Any:
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             code = digest(_code(value.__code__).hex(), describe([cells, value.__defaults__]))
             return {"function": value.__qualname__, "code": code}
-    if not hasattr(value, "__dict__"):
-        raise ValueError(f"a study cannot store a setting of the type {type(value).__name__}")
-    names = setting_names(value) or [name for name in vars(value) if name[0] != "_"]
+    fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    names = [*setting_names(value), *(each.name for each in fields)]
+    if not names and not isinstance(value, BaseEstimator):
+        return {"class": type(value).__name__, "hash": joblib.hash(value)}
     return _identify(type(value)) | {name: describe(getattr(value, name)) for name in names}
 
 
@@ -65,16 +69,20 @@ def _identify(cls: type) -> dict[str, str]:
     return {"class": cls.__qualname__, "code": digest(*parts)}
 
 
-def _class_parts(cls: type) -> Iterator[str]:
-    """Yield a class's constants, its methods' code, and the global text and numbers they use."""
+def _class_parts(cls: type) -> Iterator[Any]:
+    """Describe a class's constants and methods, and the global values and functions they use."""
     for name, member in sorted(vars(cls).items()):
         member = getattr(member, "fget", getattr(member, "__func__", member))
         if isinstance(member, FunctionType) and not member.__module__.startswith("sklearn"):
             used = [member.__globals__.get(each) for each in member.__code__.co_names]
             yield _code(member.__code__).hex()
         else:
-            used = [] if name.startswith("__") else [member]
-        yield from (repr(each) for each in used if isinstance(each, str | int | float | Quantity))
+            used = [] if name.startswith("__") or callable(member) else [member]
+        for each in used:
+            if isinstance(each, FunctionType):
+                yield _code(each.__code__).hex()
+            elif isinstance(each, str | int | float | np.ndarray | list | tuple | dict):
+                yield describe(each)
 
 
 def _code(code: CodeType) -> bytes:

@@ -5,9 +5,9 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ _RESERVED = {
     "n_jobs": "run(n_jobs=) or --jobs",
     "verbose": "run(verbose=)",
 }
+_LONGEST = 60  # characters in a label
 _NO_EFFECT = (*_RESERVED, "batch_size")
 
 type Label = str | int | float | bool | None
@@ -67,6 +68,8 @@ def configurations(
     reader = _AxisReader()
     shared = {key: reader.axis(key, values) for key, values in _normalised(grid)}
     tables = [shared] if not cases else [_case_axes(case, shared, reader) for case in cases]
+    if len({case["name"] for case in cases}) < len(cases):
+        raise ValueError("two cases have the same name")
     total = cells * sum(math.prod(map(len, axes.values())) for axes in tables)
     if total > MAX_CELLS:
         raise ValueError(f"the study has {total:,} cells, over the limit of {MAX_CELLS:,}")
@@ -101,9 +104,12 @@ def label(value: Any) -> Label:
         return "none"
     if isinstance(value, str | int | float):
         return value
-    text = os.fspath(value) if isinstance(value, os.PathLike) else repr(value)
-    short = isinstance(value, BaseEstimator | os.PathLike)
-    return " ".join(text.split()) if short else type(value).__name__
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    text = (
+        " ".join(repr(value).split()).removesuffix("()") if isinstance(value, BaseEstimator) else ""
+    )
+    return text if 0 < len(text) <= _LONGEST else str(getattr(value, "name", type(value).__name__))
 
 
 def known_settings(models: Sequence[SpikingClassifier]) -> set[str]:
@@ -135,23 +141,13 @@ class _AxisReader:
         self._open: Callable[[Any], Source] = functools.cache(open_source)
 
     def axis(self, key: str, values: Any) -> list[Choice]:
-        if isinstance(values, Mapping):
-            named = [(str(name), value) for name, value in values.items()]
-        else:
-            several = isinstance(values, list | range) or getattr(values, "ndim", 0) == 1
-            named = [(label(value), value) for value in (values if several else [values])]  # type: ignore[misc]
-            if key == "data":
-                named = [
-                    (name if isinstance(value, str | os.PathLike) else f"data {number}", value)
-                    for number, (name, value) in enumerate(named, 1)
-                ]
+        several = isinstance(values, list | range) or getattr(values, "ndim", 0) == 1
+        named = (
+            values if isinstance(values, Mapping) else _named(key, values if several else [values])
+        )
         if not named:
             raise ValueError(f"{key} lists no value")
-        if len({name for name, _ in named}) < len(named):
-            raise ValueError(
-                f"{key} lists a value twice, or two that print alike; in Python, a dict names them"
-            )
-        return [Choice(name, self._value(key, value)) for name, value in named]
+        return [Choice(label(name), self._value(key, value)) for name, value in named.items()]
 
     def _value(self, key: str, value: Any) -> Any:
         if key == "data":
@@ -169,6 +165,18 @@ class _AxisReader:
         ):
             raise ValueError(f"{key} must be a positive whole number; got {value!r}")
         return value
+
+
+def _named(key: str, values: Iterable[Any]) -> dict[Label, Any]:
+    """Label an axis's values. Objects that would get one label are numbered."""
+    named: dict[Label, Any] = {}
+    for number, value in enumerate(values, 1):
+        plain = isinstance(value, str | os.PathLike | Real | None)
+        name = f"data {number}" if key == "data" and not plain else label(value)
+        if name in named and plain:
+            raise ValueError(f"{key} lists {value!r} twice")
+        named[f"{name} {number}" if name in named else name] = value
+    return named
 
 
 def _case_axes(

@@ -1,6 +1,6 @@
 """From stored cells to a tidy table, and from that to a CSV file."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -76,10 +76,14 @@ def _varying(table: pd.DataFrame, keys: Iterable[str]) -> list[str]:
     return [key for key in keys if table[key].nunique(dropna=False) > 1]
 
 
-def _names(labels: Iterable[Mapping[str, Any]], keys_of: Any) -> list[str]:
+def _names(
+    labels: Iterable[Mapping[str, Any]], keys_of: Callable[[Mapping[str, Any]], list[str]]
+) -> list[str]:
     def name(own: Mapping[str, Any]) -> str:
         words = (
-            str(own[key]) if key in _PLAIN_KEYS else f"{key.replace('__', '.')} {own[key]}"
+            str(own[key])
+            if key in _PLAIN_KEYS and own[key] != "none"
+            else f"{key.replace('__', '.')} {own[key]}"
             for key in keys_of(own)
             if key in own
         )

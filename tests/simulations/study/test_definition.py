@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 from brian2 import ms
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from spikewright.datasets import Dataset
+from spikewright.encoders import RateEncoder
 from spikewright.learning import STDP
-from spikewright.models import LIF, Perceptron
+from spikewright.models import LIF, Neuron, Perceptron, QuantalSynapse
 from spikewright.simulations import SpikingClassifier, Study
 from spikewright.simulations.study.protocol import Protocol
 from spikewright.simulations.study.reading import BUILT_IN, read_assignments
@@ -39,6 +42,14 @@ def test_a_file_and_python_objects_give_the_same_cells(tmp_path, saved):
     assert (study.name, len(set(keys(study)))) == ("my study", 12)
 
 
+def test_objects_get_short_and_distinct_labels(tmp_path):
+    own = [
+        Neuron(f"dv/dt = -v/({n}*ms) : 1", "v > 1", "v = 0", input="v", name="Mine") for n in (4, 5)
+    ]
+    cells = Study(data="markov", neuron=[LIF(), LIF(bias=0.1), *own]).cells(tmp_path)
+    assert cells["neuron"].tolist() == ["LIF", "LIF(bias=0.1)", "Mine", "Mine 4"]
+
+
 def test_a_file_finds_its_data_from_its_own_folder(tmp_path, bits):
     np.savez(tmp_path / "my bits.npz", X=bits[0], y=bits[1])
     (tmp_path / "s.toml").write_text('data = "my bits.npz"')
@@ -60,6 +71,7 @@ def test_a_file_finds_its_data_from_its_own_folder(tmp_path, bits):
         ({"readout": "ridg"}, "Did you mean 'ridge'"),
         ({"encoder__steps": 4}, "needs an encoder"),
         ({"random_state": 1}, "use seeds"),
+        ({"cases": [{"name": "a"}, {"name": "a", "size": 8}]}, "same name"),
         ({"size": []}, "no value"),
         ({"size": [8, 8]}, "twice"),
         ({"seeds": [1, 1]}, "distinct"),
@@ -96,6 +108,14 @@ def test_every_change_gives_a_new_key_and_nothing_else_does(bits):
         {"data": Dataset(X, y, is_test=np.arange(len(y)) < 9)},
         {"neuron__tau": 4.000001 * ms},
         {"rule__depression": 1.0},
+        {"encoder": make_pipeline(FunctionTransformer(np.sqrt), RateEncoder())},
+        {"encoder": make_pipeline(FunctionTransformer(np.log1p), RateEncoder())},
+        {"encoder": make_pipeline(FunctionTransformer(lambda X: X + 1), RateEncoder())},
+        {"encoder": make_pipeline(FunctionTransformer(lambda X: X + 2), RateEncoder())},
+        {"neuron": Neuron("dv/dt = -v/(4*ms) : 1", "v > 1", "v = 0", input="v")},
+        {"neuron": Neuron("dv/dt = -v/(5*ms) : 1", "v > 1", "v = 0", input="v")},
+        {"neuron__synapse": QuantalSynapse(0.5)},
+        {"neuron__synapse": QuantalSynapse(0.6)},
         {"seeds": 1},
         {"validation": 0.2},
         {"test_size": 0.2},
