@@ -21,7 +21,7 @@ type Numbers = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class _Link:
+class Link:
     number: int
     source: str
     target: str
@@ -78,7 +78,7 @@ class Graph:
     """A network's structure. It holds no numbers, so that JAX can cache what it compiles."""
 
     layers: tuple[tuple[str, int, NeuronStep], ...]
-    links: tuple[_Link, ...]
+    links: tuple[Link, ...]
     input_steps: int
     channels: int
     steps: int
@@ -98,7 +98,7 @@ class Graph:
             shapes = network.shape(each.source), network.shape(each.target)
             ends, noisy = (each.source, each.target), each.synapse is not None
             kind = "permutation" if _permutes(each, network) else each.connectivity.kind
-            links.append(_Link(number, *ends, kind, window, shapes, each.delay, noisy))
+            links.append(Link(number, *ends, kind, window, shapes, each.delay, noisy))
         layers = tuple(
             (each.name, each.size, NeuronStep.derive(each.neuron, width)) for each in network.layers
         )
