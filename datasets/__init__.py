@@ -7,6 +7,7 @@ from spikewright.datasets.image_files import read_image
 from spikewright.datasets.loading import PRESETS, TASKS, load
 from spikewright.datasets.noise import add_noise
 from spikewright.datasets.npz import save_spikes
+from spikewright.datasets.signers import signer_groups
 from spikewright.datasets.sources import bayes_ceiling, bernoulli, markov, poisson
 from spikewright.datasets.spike_patterns import patterns
 
@@ -27,4 +28,5 @@ __all__ = [
     "read_image",
     "read_sensor_size",
     "save_spikes",
+    "signer_groups",
 ]
