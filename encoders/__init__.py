@@ -4,6 +4,7 @@ from spikewright.encoders.automatic import ENCODERS, default_encoder
 from spikewright.encoders.base import Encoder, SpikeInput
 from spikewright.encoders.cluster2d import ClusterTriggered2D
 from spikewright.encoders.cluster3d import ClusterTriggered3D
+from spikewright.encoders.edges import EdgeDetector
 from spikewright.encoders.latency import DoGEncoder, PopulationEncoder, TTFSEncoder
 from spikewright.encoders.poisson import PoissonEncoder
 from spikewright.encoders.rate import RateEncoder
@@ -16,6 +17,7 @@ __all__ = [
     "ClusterTriggered2D",
     "ClusterTriggered3D",
     "DoGEncoder",
+    "EdgeDetector",
     "Encoder",
     "PoissonEncoder",
     "PopulationEncoder",
