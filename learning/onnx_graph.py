@@ -17,7 +17,6 @@ from spikewright.models.connectivity import Shape
 
 _RESHAPES = {"Reshape", "Flatten", "Squeeze", "Unsqueeze"}
 _MEASURES = {"Shape", "Size"}
-_SOFTMAXES = {"Softmax", "LogSoftmax"}
 _ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
 # What exporters compute shapes and weights with. None is random, and none loops.
 _ON_CONSTANTS = {
@@ -56,6 +55,8 @@ def translate(model: onnx.ModelProto) -> ANN:
                     walk.follow(node)
                 else:
                     walk.compute(node)
+        if walk.end != graph.output[0].name:
+            raise ValueError(f"its output is a mask or the indices of {_label(nodes[-1])}")
         return walk.chain.finish()
 
 
@@ -78,7 +79,9 @@ def _find_path(nodes: list[NodeProto], inputs: list[str], outputs: list[str]) ->
         )
     makers: dict[str, NodeProto | None] = dict.fromkeys(inputs)
     for node in nodes:
-        fed = [name for name in node.input if name in makers]
+        # CastLike reads only the type of its second input.
+        read = node.input[:1] if node.op_type == "CastLike" else node.input
+        fed = [name for name in read if name in makers]
         flows = bool(fed) and node.op_type not in _MEASURES
         known = {*OPERATORS, *_RESHAPES, "Log"} if flows else _ON_CONSTANTS
         with _blaming(node):
@@ -137,9 +140,9 @@ class _Walk:
             chain.view = chain.view.reshape(shape[1:])
         elif operator != "Log":
             OPERATORS[operator](chain, self._step(node, place))
-        elif not self.softmax:
+        elif not self.softmax or self.softmax.op_type != "Softmax":
             raise ValueError("a logarithm is taken only behind the final softmax")
-        if operator in _SOFTMAXES:
+        if operator in ("Softmax", "LogSoftmax", "Log"):
             self.softmax = node
         self.end = node.output[0]
         self.shapes[self.end] = (self.batch, *chain.view.shape)
@@ -156,8 +159,10 @@ class _Walk:
             else self.constants[name]
             for name in filter(None, node.input)
         }
-        ends = ([helper.make_empty_tensor_value_info(n) for n in ns] for ns in (feeds, node.output))
-        graph = helper.make_graph([node], "constant", *ends)
+        inputs, outputs = (
+            [helper.make_empty_tensor_value_info(n) for n in ns] for ns in (feeds, node.output)
+        )
+        graph = helper.make_graph([node], "constant", inputs, outputs)
         values = ReferenceEvaluator(graph, opsets={"": self.opset}).run(None, feeds)
         self.constants.update(zip(node.output, map(np.asarray, values), strict=True))
 

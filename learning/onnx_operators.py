@@ -169,6 +169,7 @@ def _axes(chain: ChainBuilder, step: Step, sizes: Any) -> Axes:
         rows, columns = (axis.same(mode == b"SAME_LOWER") for axis in (rows, columns))
     reach = (max(a.span, a.before + a.length + a.after) for a in (rows, columns))
     check_size("places in its padded image", prod(reach), MAX_NEURONS)
+    check_size("taps in a line", max(a.count * a.size for a in (rows, columns)), MAX_NEURONS)
     return rows, columns
 
 

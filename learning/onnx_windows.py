@@ -1,7 +1,7 @@
 """ONNX's sliding windows, which may differ by axis and by side, as our square ones."""
 
 from dataclasses import dataclass, replace
-from math import prod
+from math import isqrt, prod
 from typing import Self
 
 import numpy as np
@@ -76,7 +76,8 @@ def enclosing(axes: Axes) -> Convolution | None:
     if len(strides) > 1:
         return None
     stride, least = strides.pop(), max(axis.before for axis in axes)
-    for padding in range(least, least + max(a.span + abs(a.after) for a in axes) + 1):
+    most = least + max(a.span + abs(a.after) for a in axes)
+    for padding in range(least, min(most, isqrt(MAX_WEIGHTS)) + 1):
         # A wider kernel, filled with zeros, can also keep a surplus window from fitting.
         size = padding + max(
             max(a.span - a.before, a.length + padding - a.count * stride + 1) for a in axes
@@ -94,8 +95,8 @@ def exact(axes: Axes) -> Convolution | None:
         ours = (
             np.arange(axis.count)[:, None] * window.stride - window.padding + [0, window.size - 1]
         )
-        ends = [np.clip(each, 0, axis.length - 1) for each in (ours, axis.taps()[:, [0, -1]])]
-        if not np.array_equal(*ends) or not axis.covered(False).all():
+        ours, theirs = np.clip([ours, axis.taps()[:, [0, -1]]], 0, axis.length - 1)
+        if not np.array_equal(ours, theirs) or not axis.covered(False).all():
             return None
     return window
 
@@ -116,14 +117,14 @@ def connect(
         check_size("weights", prod(shape), MAX_WEIGHTS)
     else:
         check_size("listed synapses", kernel.size * gain.size, _MAX_LISTED)
-    c_out, c_in, dy, dx = np.indices(kernel.shape, sparse=True)
+    c_out, c_in, dy, dx = np.ix_(*map(range, kernel.shape))
     c_in = c_in + c_out // (targets // groups) * each
     if window:
         weights = np.zeros(shape, np.float32)
         y, x = (window.padding - a.before + d * a.dilation for a, d in ((rows, dy), (columns, dx)))
         weights[y, x, c_in, c_out] = kernel * gain.flat[0]
         return window, weights
-    row, column = (index[..., None, None, None, None] for index in np.indices(gain.shape))
+    row, column = np.indices(gain.shape).reshape(2, *gain.shape, 1, 1, 1, 1)
     y, x = rows.taps()[row, dy], columns.taps()[column, dx]
     inside = (y >= 0) & (y < source[0]) & (x >= 0) & (x < source[1])
     pre = np.where(inside, (y * source[1] + x) * source[2] + c_in, -1)

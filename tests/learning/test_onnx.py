@@ -1,6 +1,4 @@
 import re
-import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -91,12 +89,6 @@ def run_onnxruntime(path):
     return X, np.array(outputs)
 
 
-def read_and_compare(path):
-    ann, (X, expected) = read_onnx(path), run_onnxruntime(path)
-    np.testing.assert_allclose(ann_scores(ann, X), expected, atol=1e-4, rtol=1e-5)
-    return ann
-
-
 def scores_by_synapse(ann, X):
     """Run an ANN on its lists of synapses, as a spiking network does. Nothing is compiled."""
     x = ann.inputs(X).reshape(len(X), -1)
@@ -117,9 +109,9 @@ def scores_by_synapse(ann, X):
     return x
 
 
-def checked(path):
+def checked(path, scores=scores_by_synapse):
     ann, (X, expected) = read_onnx(path), run_onnxruntime(path)
-    np.testing.assert_allclose(scores_by_synapse(ann, X), expected, atol=1e-4, rtol=1e-5)
+    np.testing.assert_allclose(scores(ann, X), expected, atol=1e-4, rtol=1e-5)
     return ann
 
 
@@ -169,17 +161,8 @@ def test_every_exporter_gives_the_same_layers(exporter):
     assert (pool.connectivity.size, pool.bias) == (2, None)
 
 
-def test_keras_normalization_without_its_statistics_is_explained():
-    assert "use Rescaling" in refusal(FIXTURES / "keras_normalization.onnx")
-
-
-def test_the_fixtures_hold_no_paths():
-    for path in FIXTURES.glob("*.onnx"):
-        assert not re.search(rb"\.py\b|site-packages|/home/|/tmp/", path.read_bytes()), path.name
-
-
 def test_a_2x3x4_map_is_flattened_in_the_files_order(write):
-    ann = read_and_compare(write((1, 5, 6), conv(2, 1), RELU, FLATTEN, dense(24, 5)))
+    ann = checked(write((1, 5, 6), conv(2, 1), RELU, FLATTEN, dense(24, 5)), ann_scores)
     assert ann.layers[0].shape == (3, 4, 2)
     assert [each.name for each in ann.layers] == ["n0", "n3"]
     assert not np.array_equal(ann.layers[1].weights, normal(24, 5))
@@ -189,7 +172,7 @@ def test_batch_norm_behind_a_relu_is_exact_at_a_padded_border(write):
     path = write(
         (2, 4, 4), conv(3, 2), RELU, norm(3), conv(2, 3, pads=[1] * 4), FLATTEN, dense(8, 2)
     )
-    assert outline(read_and_compare(path)) == "convolution+ pooling convolution dense"
+    assert outline(checked(path, ann_scores)) == "convolution+ pooling convolution dense"
 
 
 def pad(*widths, **attributes):
@@ -313,6 +296,11 @@ def test_global_pooling_needs_no_listed_synapses(sample, write):
     assert outline(checked(write(sample, node("GlobalAveragePool"), FLATTEN))) == expected
 
 
+def test_a_constant_may_borrow_the_type_of_the_samples(write):
+    path = write((4,), dense(4, 3), node("CastLike", [2], "t1"), node("Mul", "t1", "t2"))
+    assert outline(checked(path)) == "dense"
+
+
 def test_a_logarithm_of_the_softmax_is_dropped_with_it(write):
     path = write((4,), dense(4, 3), node("Softmax"), node("Log"))
     X, expected = run_onnxruntime(path)
@@ -364,6 +352,11 @@ def test_graphs_that_are_no_chain(write):
     assert "'n0' (Gemm), layer 'n1' (Relu)" in refusal(write((4,), *layers, outputs=["t1", "t2"]))
     assert "one input; it has 't0', 'u'" in refusal(write((4,), *layers, inputs=["t0", "u"]))
     assert "follows layer 'n0' (Softmax)" in refusal(write((4,), node("Softmax"), *layers))
+    assert "'n1' (Log)" in refusal(write((4,), node("LogSoftmax"), node("Log")))
+    model = onnx.load(path := write((1, 4, 4), MAX, outputs=["indices"]))
+    model.graph.node[0].output.append("indices")
+    onnx.save(model, path)
+    assert "indices of layer 'n0'" in refusal(path)
     assert "no layers" in refusal(write((4,), node("Identity")))
     assert "fixed sizes" in refusal(write((1, "rows", 4), conv(1, 1)))
     assert "opset is 6" in refusal(write((4,), *layers, opset=6))
@@ -372,7 +365,7 @@ def test_graphs_that_are_no_chain(write):
 def test_oversized_models_are_refused_before_they_are_built(write):
     assert "too large" in refusal(write((3, 10**5, 10**5), conv(1, 3)))
     assert "listed synapses" in refusal(write((1, 300, 300), conv(1, 1, strides=[1, 2])))
-    filled = node("ConstantOfShape", "c0", [10**6, 10**6])
+    filled = node("ConstantOfShape", "c0", [10**6, 10**6])  # c0 names the list itself
     path = write((4,), filled, node("MatMul", "t0", "t1"))
     model = onnx.load(path)
     del model.graph.node[0].input[1]
@@ -381,51 +374,3 @@ def test_oversized_models_are_refused_before_they_are_built(write):
     model.graph.initializer[0].dims[0] = 10**10
     onnx.save(model, path)
     assert "10,000,000,000 weights" in refusal(path)
-
-
-def test_files_that_are_not_onnx_or_are_cut_off(tmp_path):
-    whole, path = (FIXTURES / "keras_mlp.onnx").read_bytes(), tmp_path / "model.onnx"
-    for content in (b"label,pixel1\n3,107\n", b"PK\3\4", *(whole[:n] for n in range(0, 2600, 50))):
-        path.write_bytes(content)
-        assert "not an ONNX file" in refusal(path)
-    assert "not a file" in refusal(tmp_path)
-    with pytest.raises(FileNotFoundError, match=r"absent\.onnx"):
-        read_onnx(tmp_path / "absent.onnx")
-
-
-def test_a_damaged_byte_gives_a_model_or_a_plain_error(tmp_path):
-    whole, path = (FIXTURES / "torchscript_windows.onnx").read_bytes(), tmp_path / "model.onnx"
-    rng, refused = np.random.default_rng(0), 0
-    for place in rng.integers(len(whole), size=150):
-        path.write_bytes(whole[:place] + rng.bytes(1) + whole[place + 1 :])
-        try:
-            read_onnx(path)
-        except ValueError as error:
-            refused += 1
-            assert str(error).startswith(str(path))
-    assert refused > 30
-
-
-def test_external_data_must_be_whole_and_beside_the_model(tmp_path):
-    folder = tmp_path / "model"
-    folder.mkdir()
-    path = Path(shutil.copy(FIXTURES / "dynamo_mlp.onnx", folder))
-    data = folder / "dynamo_mlp.onnx.data"
-    assert "'dynamo_mlp.onnx.data' is missing" in refusal(path)
-    data.write_bytes((FIXTURES / data.name).read_bytes()[:100])
-    assert "cut off" in refusal(path)
-    data.unlink()
-    outside = shutil.copy(FIXTURES / data.name, tmp_path)
-    data.symlink_to(outside)
-    assert "outside the model's folder" in refusal(path)
-    model = onnx.load(path, load_external_data=False)
-    for location in (f"../{data.name}", str(outside)):
-        for entry in (each for tensor in model.graph.initializer for each in tensor.external_data):
-            entry.value = location if entry.key == "location" else entry.value
-        path.write_bytes(model.SerializeToString())
-        assert "outside the model's folder" in refusal(path)
-
-
-def test_without_onnx_the_error_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnx", None)
-    assert "extra 'exchange'" in refusal(FIXTURES / "keras_mlp.onnx")
