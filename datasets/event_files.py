@@ -84,7 +84,7 @@ def naming(file: object) -> Iterator[None]:
     try:
         yield
     except DAMAGE as error:
-        cause = str(error).replace("failed to fill whole buffer", "it is cut off")
+        cause = str(error).strip().replace("failed to fill whole buffer", "it is cut off")
         raise ValueError(f"cannot read {file}: {cause}") from None
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # faery's Rust; the class has no import path

@@ -23,6 +23,7 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open,
 SUFFIXES = tuple(kind + packing for kind in (".csv", ".tsv") for packing in ("", *_UNPACKERS))
 _LABELS = ("label", "labels", "class", "target", "y")
 _ROW_NAMES = ("", "id", "index", "unnamed: 0")
+_MISSING = r"n/?a|nan|null|inf|[-?]|#.*"
 _HEAD_LINES = 50
 _CHUNK_CELLS = 2**22
 
@@ -72,7 +73,7 @@ def _read(entry: Entry) -> tuple[np.ndarray, np.ndarray | None]:
             BytesIO(content),
             sep=layout.separator,
             skiprows=layout.skipped,
-            names=range(layout.width),
+            names=range(layout.width + 1),  # or pandas cuts a long row that starts a chunk
             dtype=None if layout.label is None else {layout.label: str},
             keep_default_na=False,  # "NA" and "None" are fine names for a class
             na_values=[""],
@@ -82,12 +83,15 @@ def _read(entry: Entry) -> tuple[np.ndarray, np.ndarray | None]:
             chunksize=max(1, _CHUNK_CELLS // layout.width),
         ) as chunks:
             images, labels = zip(*(_convert(chunk, layout) for chunk in chunks), strict=True)
-        X, y = np.concatenate(images), np.concatenate(labels)
+        X = np.concatenate(images)
         if not len(X):
             raise ValueError("it has no rows of pixels")
-        if layout.label is not None and not layout.has_header:
+        if layout.label is None:
+            return X, None
+        y = _labels(pd.concat(labels))
+        if not layout.has_header:
             _check_label_is_first(X, y)
-    return X, None if layout.label is None else y
+    return X, y
 
 
 def _content(entry: Entry) -> bytes:
@@ -129,12 +133,15 @@ def _layout(content: bytes) -> _Layout:
     if len(labels) > 1:
         raise ValueError(f"row {top + 1} names {len(labels)} label columns; keep one")
     pixels = [column for column in columns if column not in labels]
+    places = {column: tuple(map(int, re.findall(r"[0-9]+", names[column]))) for column in pixels}
+    if has_header and all(places.values()):  # pixel1, pixel10, pixel2 if they were sorted as text
+        pixels.sort(key=places.__getitem__)
     if not _is_square(len(pixels)):
         raise ValueError(
             f"row {top + 1} has {len(pixels)} columns for pixels, which make no square image; it "
             f"needs those, and for labels one column named {', '.join(_LABELS[:-1])} or y"
         )
-    if longer := [row for row in range(top, len(rows)) if len(rows[row]) > len(names)]:
+    if longer := [row for row in range(top, len(rows)) if len(rows[row]) > len(names) + 1]:
         raise ValueError(f"row {longer[0] + 1} has more cells than row {top + 1}")
     label = labels[0] if labels else None
     return _Layout(
@@ -146,13 +153,15 @@ def _is_square(count: int) -> bool:
     return count > 1 and isqrt(count) ** 2 == count
 
 
-def _convert(chunk: Any, layout: _Layout) -> tuple[np.ndarray, np.ndarray]:
-    """Return the images and the labels' text of some rows, or name the first bad cell."""
+def _convert(chunk: Any, layout: _Layout) -> tuple[np.ndarray, Any]:
+    """Return the images and the label cells of some rows, or name the first bad cell."""
     import pandas as pd
 
     chunk = chunk.dropna(how="all")
     cells = chunk[layout.pixels]
     rows = chunk.index + layout.skipped + 1
+    if (longer := chunk[layout.width].notna()).any():
+        raise ValueError(f"row {rows[longer][0]} has more cells than the rows above it")
     values = cells.to_numpy()
     if values.dtype.kind not in "if":
         values = cells.astype(str).apply(pd.to_numeric, errors="coerce").to_numpy(float)
@@ -168,14 +177,26 @@ def _convert(chunk: Any, layout: _Layout) -> tuple[np.ndarray, np.ndarray]:
         )
     side = isqrt(len(layout.pixels))
     images = np.ascontiguousarray(images).reshape(-1, side, side)
-    if layout.label is None:
-        return images, np.empty(0, str)
-    labels = (
-        chunk[layout.label].fillna("").str.strip().str.replace(r"^(\d+)\.0*$", r"\1", regex=True)
-    )
-    if (labels == "").any():
-        raise ValueError(f"row {rows[labels == ''][0]} has no label")
-    return images, labels.to_numpy(str)
+    return images, None if layout.label is None else chunk[layout.label].set_axis(rows)
+
+
+def _labels(cells: Any) -> np.ndarray:
+    """Return the labels as text, with whole numbers in one spelling. `cells` is indexed by row."""
+    import pandas as pd
+
+    text = cells.fillna("").str.strip()
+    if (empty := text == "").any():
+        raise ValueError(f"row {empty.idxmax()} has no label")
+    numbers = pd.to_numeric(text, errors="coerce")
+    is_whole = (numbers.abs() < 2**53) & (numbers == numbers.round())
+    if is_whole.all():
+        return numbers.to_numpy(np.int64).astype(str)
+    # A class such as "blank" may stand beside digits, but not once only, or as a missing value.
+    stray = ~is_whole & (~text.duplicated(keep=False) | text.str.fullmatch(_MISSING, case=False))
+    if is_whole.mean() > 0.5 and stray.any():
+        row = stray.idxmax()
+        raise ValueError(f"row {row} has the label {text[row]!r}, among labels that are numbers")
+    return text.to_numpy(str)
 
 
 def _check_label_is_first(X: np.ndarray, y: np.ndarray) -> None:

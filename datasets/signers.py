@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 _IN_ORDER = 0.75  # the least share of photographs that show the class after the previous one's
+_BREAK = 10  # rounds through the classes that fit into a gap between two sittings
+_SHORT = 0.2  # the largest share of the files in a sitting that stays whole
 
 
 def signer_groups(names: Sequence[str], labels: Any) -> np.ndarray:
@@ -15,8 +17,10 @@ def signer_groups(names: Sequence[str], labels: Any) -> np.ndarray:
 
     Files are ordered by the last number in their names. A new group starts where the class falls
     back by more than half the number of classes, or from the last to the first. Retakes, swapped
-    neighbours and gaps in the numbers start none: joining two people is safer than cutting one.
-    Someone who comes back later is not recognised.
+    neighbours and small gaps in the numbers start none: joining two people is safer than cutting
+    one. For that reason, too, a short sitting (up to a fifth of the files, set apart by a long gap)
+    is one group: it may be one person's trial, as the first 211 ASL digits appear to be.
+    Elsewhere, someone who signs twice is not recognised.
 
     Examples
     --------
@@ -41,6 +45,10 @@ def signer_groups(names: Sequence[str], labels: Any) -> np.ndarray:
             f"(only {share:.0%} of them go on to the next class)"
         )
     starts = -steps >= min(len(classes) // 2 + 1, len(classes) - 1)
+    breaks = (np.diff(sorted(numbered)) > _BREAK * len(classes)) & (steps < 0)
+    sittings = np.cumsum([0, *breaks])
+    is_short = np.bincount(sittings) <= _SHORT * len(order)
+    starts = breaks | (starts & ~is_short[sittings[1:]])
     groups = np.zeros(len(order), int)
     groups[order[1:]] = np.cumsum(starts)
     return groups
