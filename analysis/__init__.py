@@ -10,6 +10,10 @@ from spikewright.analysis.figures import (
     plot_traces,
     plot_weights,
 )
+from spikewright.analysis.loihi_costs import estimate_loihi
+from spikewright.analysis.loihi_measurements import compute_stick
+from spikewright.analysis.loihi_model import LoihiEstimate
+from spikewright.analysis.loihi_partition import partition
 from spikewright.analysis.metrics import Scores, score
 from spikewright.analysis.readouts import (
     CountReadout,
@@ -34,14 +38,18 @@ __all__ = [
     "CountReadout",
     "FirstSpikeReadout",
     "LZCReadout",
+    "LoihiEstimate",
     "PeakReadout",
     "Readout",
     "Response",
     "RidgeReadout",
     "Scores",
     "VoteReadout",
+    "compute_stick",
+    "estimate_loihi",
     "lz_complexity",
     "multiscale_lzc",
+    "partition",
     "plot_accuracy_by_size",
     "plot_confusion",
     "plot_heatmap",

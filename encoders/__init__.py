@@ -4,7 +4,9 @@ from spikewright.encoders.automatic import ENCODERS, default_encoder
 from spikewright.encoders.base import Encoder, SpikeInput
 from spikewright.encoders.cluster2d import ClusterTriggered2D
 from spikewright.encoders.cluster3d import ClusterTriggered3D
+from spikewright.encoders.current import CurrentEncoder
 from spikewright.encoders.edges import EdgeDetector
+from spikewright.encoders.folded import FoldedWindowEncoder
 from spikewright.encoders.latency import DoGEncoder, PopulationEncoder, TTFSEncoder
 from spikewright.encoders.poisson import PoissonEncoder
 from spikewright.encoders.rate import RateEncoder
@@ -16,9 +18,11 @@ __all__ = [
     "ENCODERS",
     "ClusterTriggered2D",
     "ClusterTriggered3D",
+    "CurrentEncoder",
     "DoGEncoder",
     "EdgeDetector",
     "Encoder",
+    "FoldedWindowEncoder",
     "PoissonEncoder",
     "PopulationEncoder",
     "RateEncoder",

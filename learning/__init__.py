@@ -1,7 +1,10 @@
 """Learning rules: local ones as Brian2 equations, and gradient descent."""
 
+from spikewright.learning.ann_training import ANNTraining
 from spikewright.learning.backprop import Backprop
 from spikewright.learning.bal import BAL
+from spikewright.learning.conversion import Conversion
+from spikewright.learning.onnx_import import read_onnx
 from spikewright.learning.reward import RewardSTDP
 from spikewright.learning.rule import (
     Context,
@@ -22,8 +25,10 @@ __all__ = [
     "BAL",
     "SDSP",
     "STDP",
+    "ANNTraining",
     "Backprop",
     "Context",
+    "Conversion",
     "DivergenceError",
     "Event",
     "LocalRule",
@@ -34,4 +39,5 @@ __all__ = [
     "TaughtRule",
     "Tempotron",
     "Trainer",
+    "read_onnx",
 ]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from spikewright.learning.rule import DivergenceError, Rule, Trainer, annealing
+from spikewright.learning.rule import DivergenceError, Rule, Trainer, annealing, equal_batches
 from spikewright.learning.shifts import shifted
 from spikewright.models.checks import check_count, check_number
 
@@ -104,7 +104,7 @@ class Backprop(Rule):
         descent = Descent(trainer.network, steps, self.goal, self.learn_neurons, seed, recipe)
         best, best_loss, best_epoch = descent.snapshot(), math.inf, 0
         for epoch in range(epochs):
-            batches, losses = self._batches(rng.permutation(rest)), []
+            batches, losses = equal_batches(rng.permutation(rest), self.batch_size), []
             for number, batch in enumerate(batches):
                 progress = (epoch + number / len(batches)) / epochs
                 rate = self.rate * annealing(progress)
@@ -120,7 +120,8 @@ class Backprop(Rule):
             report = {"loss": np.mean(losses)}
             if held_out.size:
                 scores = [
-                    descent.assess(trainer.spikes(b), labels[b]) for b in self._batches(held_out)
+                    descent.assess(trainer.spikes(b), labels[b])
+                    for b in equal_batches(held_out, self.batch_size)
                 ]
                 loss, accuracy = np.concatenate(scores, axis=1)[:, : held_out.size].mean(axis=1)
                 report |= {"validation_loss": loss, "validation_accuracy": accuracy}
@@ -132,11 +133,6 @@ class Backprop(Rule):
             elif epoch - best_epoch >= self.patience:
                 break
         descent.write(best)
-
-    def _batches(self, samples: np.ndarray) -> np.ndarray:
-        """Cut into equal batches, so that JAX compiles once; the last wraps round."""
-        size = min(self.batch_size, len(samples))
-        return np.resize(samples, (-(-len(samples) // size), size))
 
     def _check_finite(self, loss: float, trainer: Trainer, epoch: int) -> None:
         if not math.isfinite(loss):

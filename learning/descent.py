@@ -16,14 +16,14 @@ from spikewright.learning.jax_network import Graph, Numbers, numbers_of
 from spikewright.models import Network
 from spikewright.models.neuron import with_unit
 
-_ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
 _CONFIDENCE = 8.0
 """The logit of a population that fires at the goal rate."""
 _THRESHOLD_RATE = 0.1
 """The learning rate of thresholds, relative to that of weights and of a layer's parameters."""
 _BOUND = 2.0
 """A parameter stays within exp(_BOUND) of its start, so that a stable model stays stable."""
-_compile = functools.partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+compile_wide = functools.partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Descent:
                 self.free["layers"],
             ),
         }
-        self._moments, self._updates = _ADAM.init(self.free), 0
+        self._moments, self._updates = ADAM.init(self.free), 0
         self.events = None if learn_neurons else EventLayer.find(network, self._graph)
         """The layer that runs event by event, outside JAX, if there is one."""
 
@@ -193,7 +193,7 @@ def _update(
     gradient: dict,
     rate: Any,
 ) -> tuple[dict, Any, jax.Array]:
-    direction, moments = _ADAM.update(gradient, moments)
+    direction, moments = ADAM.update(gradient, moments)
     loss = jnp.where(jnp.isfinite(optax.tree.norm(gradient)), loss, jnp.nan)
     if recipe.weight_decay:
         kept = 1 - rate * recipe.weight_decay
@@ -201,7 +201,7 @@ def _update(
     return jax.tree.map(lambda x, d, s: x - rate * s * d, free, direction, scales), moments, loss
 
 
-@functools.partial(_compile, static_argnums=(0, 1))
+@functools.partial(compile_wide, static_argnums=(0, 1))
 def _step(
     graph: Graph, recipe: Recipe, free: dict, moments: Any, fixed: dict, batch: tuple, rate: Any
 ) -> tuple[dict, Any, jax.Array]:
@@ -210,11 +210,11 @@ def _step(
 
 
 # The parts of a step, for when an event layer runs between them.
-_gradient = _compile(_differentiate, static_argnums=(0, 1))
-_update_in_place = _compile(_update, static_argnums=0, donate_argnums=(1, 2))
+_gradient = compile_wide(_differentiate, static_argnums=(0, 1))
+_update_in_place = compile_wide(_update, static_argnums=0, donate_argnums=(1, 2))
 
 
-@functools.partial(_compile, static_argnums=(0, 1))
+@functools.partial(compile_wide, static_argnums=(0, 1))
 def _fired(graph: Graph, name: str, fixed: dict, packed: jax.Array, update: Any) -> jax.Array:
     key = jax.random.fold_in(fixed["key"], update)
     return graph.simulate(fixed["numbers"], packed, key)[name] > 0

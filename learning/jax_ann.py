@@ -60,7 +60,7 @@ class Chain:
         return cls(tuple(steps))
 
     def outputs(
-        self, numbers: Numbers, x: jax.Array, key: jax.Array | None = None, levels: Any = 1
+        self, numbers: Numbers, x: jax.Array, key: jax.Array | None = None, levels: Any = 2**20
     ) -> Iterator[jax.Array]:
         """Yield each layer's output. A `key` turns dropout on.
 
@@ -90,18 +90,24 @@ def numbers_of(ann: ANN) -> Numbers:
     return [_numbers(layer) if isinstance(layer, Weighted) else {} for layer in ann.layers]
 
 
-def activations(ann: ANN, X: Any) -> list[np.ndarray]:
-    """Return every layer's output for a few samples."""
-    return [np.concatenate(each) for each in zip(*_batches(ann, X, 0), strict=True)]
+def activations(
+    ann: ANN, X: Any, ceilings: dict[int, np.ndarray] | None = None
+) -> list[np.ndarray]:
+    """Return every layer's output for a few samples, clipped at the `ceilings` by position."""
+    return [np.concatenate(each) for each in zip(*_batches(ann, X, 0, ceilings or {}), strict=True)]
 
 
 def ann_scores(ann: ANN, X: Any) -> np.ndarray:
     """Return the last layer's output, of shape (samples, classes)."""
-    return np.concatenate([each.reshape(len(each), -1) for (each,) in _batches(ann, X, -1)])
+    return np.concatenate([each.reshape(len(each), -1) for (each,) in _batches(ann, X, -1, {})])
 
 
-def _batches(ann: ANN, X: Any, first: int) -> Iterator[list[np.ndarray]]:
+def _batches(
+    ann: ANN, X: Any, first: int, ceilings: dict[int, np.ndarray]
+) -> Iterator[list[np.ndarray]]:
     chain, numbers = Chain.derive(ann), numbers_of(ann)
+    for position, ceiling in ceilings.items():
+        numbers[position]["ceiling"] = ceiling
     for start in range(0, len(X), _BATCH):
         x = ann.inputs(X[start : start + _BATCH])
         full = np.resize(x, (_BATCH, *x.shape[1:]))  # one shape, so one compilation

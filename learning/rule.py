@@ -26,6 +26,12 @@ def annealing(progress: float) -> float:
     return math.cos(progress * math.pi / 2) ** 2
 
 
+def equal_batches(samples: np.ndarray, size: int) -> np.ndarray:
+    """Cut into batches of one size, so that JAX compiles once; the last wraps round."""
+    size = min(size, len(samples))
+    return np.resize(samples, (-(-len(samples) // size), size))
+
+
 @dataclass(frozen=True)
 class Side:
     """What a rule adds to the neurons on one side of its synapses.

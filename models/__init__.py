@@ -1,5 +1,7 @@
 """Neurons and synapses as equations, the description of a network, and architectures."""
 
+from spikewright.models.ann import ANN
+from spikewright.models.ann_architectures import build_ann
 from spikewright.models.architectures import (
     Architecture,
     Competitive,
@@ -12,6 +14,7 @@ from spikewright.models.conv_dense import ConvDense
 from spikewright.models.discrete_lif import DiscreteLIF
 from spikewright.models.hybrid import Hybrid
 from spikewright.models.lif import LIF
+from spikewright.models.loihi import LoihiNeuron
 from spikewright.models.metaneuron import MetaNeuron
 from spikewright.models.network import STIMULUS, Layer, Network, Projection
 from spikewright.models.neuron import Neuron, NeuronModel
@@ -19,6 +22,7 @@ from spikewright.models.perceptron import LevyBaxter, Perceptron
 from spikewright.models.synapses import QuantalSynapse
 
 __all__ = [
+    "ANN",
     "LIF",
     "STIMULUS",
     "Architecture",
@@ -32,6 +36,7 @@ __all__ = [
     "Hybrid",
     "Layer",
     "LevyBaxter",
+    "LoihiNeuron",
     "MetaNeuron",
     "Network",
     "Neuron",
@@ -43,4 +48,5 @@ __all__ = [
     "QuantalSynapse",
     "Reservoir",
     "Sparse",
+    "build_ann",
 ]

@@ -1,8 +1,8 @@
 """An artificial neural network: a chain of layers, joined by the spiking networks' connectivity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -64,8 +64,36 @@ class ANN:
             if isinstance(layer, Weighted) and layer.bias is not None
         }
 
+    def rescaled(self, mean: Any, spread: Any) -> Self:
+        """Return the network that answers to `x` as this one does to ``(x - mean) / spread``."""
+        for name, value in (("mean", mean), ("spread", spread)):
+            if np.shape(value) not in ((), self.input_shape[-1:]) or not np.isfinite(value).all():
+                raise ValueError(f"{name} must be one finite number, or one a channel; got {value}")
+        if not np.all(spread):
+            raise ValueError("spread must not be zero")
+        return replace(
+            self,
+            mean=np.add(mean, np.multiply(spread, self.mean)),
+            spread=np.multiply(spread, self.spread),
+        )
+
+    def standardized(self, X: Any) -> Self:
+        """Return the network that sees each channel of `X` with a mean of 0 and a spread of 1."""
+        values = self.arrange(X[:: -(-len(X) // 4096)]).reshape(-1, self.input_shape[-1])
+        spread = values.std(axis=0)
+        return replace(
+            self,
+            mean=values.mean(axis=0),
+            spread=np.maximum(spread, 1e-2 * spread.mean()) + (not spread.any()),
+        )
+
     def inputs(self, X: Any) -> np.ndarray:
-        """Return samples as the first layer sees them, of shape (samples, *input_shape)."""
+        """Return samples as the first layer sees them."""
+        mean, spread = np.asarray(self.mean, np.float32), np.asarray(self.spread, np.float32)
+        return (self.arrange(X).astype(np.float32) - mean) / spread
+
+    def arrange(self, X: Any) -> np.ndarray:
+        """Return samples in the shape (samples, *input_shape)."""
         X, shape = np.asarray(X), self.input_shape
         spatial = len(shape) == 3
         first = (shape[-1], *shape[:-1])
@@ -77,5 +105,4 @@ class ANN:
         if not fits or prod(X.shape[1:]) != prod(shape):
             expected = first if spatial and self.channels_first else shape
             raise ValueError(f"the network takes samples of shape {expected}; got {X.shape[1:]}")
-        mean, spread = np.asarray(self.mean, np.float32), np.asarray(self.spread, np.float32)
-        return (X.reshape(-1, *shape).astype(np.float32) - mean) / spread
+        return X.reshape(-1, *shape)

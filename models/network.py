@@ -75,12 +75,16 @@ class Projection:
 
 @dataclass
 class Network:
-    """Layers in the order in which spikes reach them; the last one is read out."""
+    """Layers in the order in which spikes reach them; the last one is read out.
+
+    A sample runs on for `hold` steps after its input has passed, as a constant current needs.
+    """
 
     input_shape: Shape
     layers: list[Layer]
     projections: list[Projection]
     dt: Quantity = field(default_factory=lambda: 1 * ms)
+    hold: int = 0
 
     def layer(self, name: str) -> Layer:
         """Return the layer of that name."""
@@ -92,7 +96,7 @@ class Network:
 
     @property
     def latency(self) -> int:
-        """The steps that a spike needs to pass the whole network, and so a sample's extra steps."""
+        """A sample's extra steps: those that a spike needs to pass the network, and `hold`."""
         arrival = {STIMULUS: 0}
         for layer in self.layers:
             paths = [
@@ -101,11 +105,12 @@ class Network:
                 if p.target == layer.name and p.source in arrival
             ]
             arrival[layer.name] = max(paths, default=0) + 1
-        return max(arrival.values())
+        return max(arrival.values()) + self.hold
 
     def check(self) -> None:
         """Raise ValueError if the parts do not fit together."""
         check_time(self, "dt")
+        check_count(self, "hold", 0)
         names = [STIMULUS, *(layer.name for layer in self.layers)]
         if len(set(names)) != len(names) or not self.layers:
             raise ValueError(f"a network needs layers with distinct names; got {names[1:]}")

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from spikewright.simulations.backends.stock import BrianModel
     from spikewright.simulations.classifier import SpikingClassifier
     from spikewright.simulations.compiler import CompilerError
+    from spikewright.simulations.converted import ConvertedClassifier
     from spikewright.simulations.evaluation import Result
     from spikewright.simulations.presets import preset
     from spikewright.simulations.simulator import Simulator
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BrianModel",
     "CompilerError",
+    "ConvertedClassifier",
     "Result",
     "Results",
     "Simulator",
@@ -28,6 +30,7 @@ __all__ = [
 _MODULES = {
     "BrianModel": "backends.stock",
     "CompilerError": "compiler",
+    "ConvertedClassifier": "converted",
     "Result": "evaluation",
     "Results": "study.results",
     "Simulator": "simulator",

@@ -183,7 +183,15 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a model that `save` wrote."""
-        return storage.load(cls, Path(path))
+        from spikewright.simulations.converted import ConvertedClassifier
+
+        plain = SpikingClassifier if cls is ConvertedClassifier else cls
+        return storage.load(plain, ConvertedClassifier, Path(path))
+
+    def _controls(
+        self, train: tuple[Any, Any], X: Any, predicted: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        return evaluation.control_predictions(self, train, X, predicted)
 
     def _unfitted(self) -> Self:
         return type(self)(**self.get_params(deep=False))
@@ -195,9 +203,12 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     def _runner(self) -> Runner:
         check_is_fitted(self, "network_")
+        return self._runner_of(self.network_)
+
+    def _runner_of(self, network: Network) -> Runner:
         if self.batch_size is not None:
             check_count(self, "batch_size")
-        simulator = Simulator(self.network_, self.backend, self.dtype)
+        simulator = Simulator(network, self.backend, self.dtype)
         return Runner(simulator, self.seed_, self.batch_size, self.n_jobs)
 
     def _learn(self, X: Any, y: Any, classes: Any, epochs: int) -> Self:
@@ -207,7 +218,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             encoder = self.encoder or default_encoder(X, layer_sizes(self.size)[0])
             self.encoder_ = clone(encoder).fit(X)
             self.readout_ = make_readout(self.readout)
-            self.seed_ = _seed(self.random_state)
+            self.seed_ = settle_seed(self.random_state)
             self.presentations_, self.fit_seconds_ = 0, 0.0
             self.rates_: dict[str, float] = {}
             self.history_: dict[str, list[Any]] = {}
@@ -321,7 +332,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         return (readout.decide(features) for _, features in chunks)
 
 
-def _seed(random_state: Any) -> int:
+def settle_seed(random_state: Any) -> int:
     """Return one number that, given as `random_state`, repeats the fit."""
     generator = check_random_state(random_state)
     return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31 - 1))

@@ -1,7 +1,7 @@
 """A model's scores on test data, beside the controls that give them meaning."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +13,9 @@ from spikewright.analysis import CountReadout, Readout, Response, Scores, score
 from spikewright.analysis.costs import synaptic_operations
 from spikewright.analysis.readouts import MAX_FEATURES
 from spikewright.encoders import SpikeTrains, WindowEncoder
-from spikewright.models import STIMULUS
+from spikewright.models import STIMULUS, Network
 from spikewright.simulations.backends import Outcome
+from spikewright.simulations.runner import Runner
 
 if TYPE_CHECKING:
     from spikewright.simulations.classifier import SpikingClassifier
@@ -43,14 +44,60 @@ class Result(Scores):
 def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] | None) -> Result:
     """See `SpikingClassifier.evaluate`."""
     started, y = time.perf_counter(), column_or_1d(y)
-    spikes, network = model.encode(X), model.network_
+    runner, readout, spikes = model._runner(), model.readout_, model.encode(X)
+
+    def digest(outcome: Outcome) -> tuple[np.ndarray]:
+        return (readout.decide(readout.features(runner.response(outcome))).argmax(axis=1),)
+
+    (winners,), counts = predict_and_count(
+        runner, spikes, y, digest, runner.level_trace(readout.needs_level)
+    )
+    return assemble_result(
+        model, model.network_, spikes.steps, model.classes_[winners], counts, (X, y), train, started
+    )
+
+
+def predict_and_count(
+    runner: Runner,
+    spikes: SpikeTrains,
+    y: np.ndarray,
+    digest: Callable[[Outcome], tuple[np.ndarray, ...]],
+    traces: Sequence[tuple[str, str]],
+) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
+    """Return the `digest`'s arrays by sample, and each channel's and neuron's mean spike count."""
     if len(y) != len(spikes):
         raise ValueError(f"X has {len(spikes)} samples, but y has {len(y)} labels")
-    predicted, counts = _predict_and_count(model, spikes)
-    seconds = time.perf_counter() - started
-    duration = (spikes.steps + network.latency) * float(network.dt)
-    rates = {layer.name: float(counts[layer.name].mean() / duration) for layer in network.layers}
-    controls = {} if train is None else control_predictions(model, train, X, predicted)
+    names = [layer.name for layer in runner.simulator.network.layers if layer.neuron.threshold]
+
+    def both(outcome: Outcome) -> tuple[tuple[np.ndarray, ...], dict[str, np.ndarray]]:
+        return digest(outcome), {name: outcome.spikes[name].counts().sum(axis=0) for name in names}
+
+    digests, totals = [], dict.fromkeys([STIMULUS, *names], np.array(0))
+    for part, (own, counts) in runner.stream(spikes, both, names, traces):
+        digests.append(own)
+        counts[STIMULUS] = spikes[part].counts().sum(axis=0)
+        totals = {name: total + counts[name] for name, total in totals.items()}
+    columns = [np.concatenate(each) for each in zip(*digests, strict=True)]
+    return columns, {name: total / len(spikes) for name, total in totals.items()}
+
+
+def assemble_result(
+    model: "SpikingClassifier",
+    network: Network,
+    steps: int,
+    predicted: np.ndarray,
+    counts: dict[str, np.ndarray],
+    test: tuple[Any, np.ndarray],
+    train: tuple[Any, Any] | None,
+    started: float,
+) -> Result:
+    """Score what was `predicted` since the time `started`, from input of that many `steps`."""
+    seconds, (X, y) = time.perf_counter() - started, test
+    duration = (steps + network.latency) * float(network.dt)
+    rates = {
+        name: float(each.mean() / duration) for name, each in counts.items() if name != STIMULUS
+    }
+    controls = {} if train is None else model._controls(train, X, predicted)
     return Result(
         **vars(score(y, predicted, model.classes_)),
         rates=rates,
@@ -62,25 +109,6 @@ def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] 
         controls={name: float(np.mean(each == y)) for name, each in controls.items()},
         predictions=predicted,
     )
-
-
-def _predict_and_count(
-    model: "SpikingClassifier", spikes: SpikeTrains
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Return the classes, and the mean spike count of each channel and neuron."""
-    runner, readout = model._runner(), model.readout_
-    names = [layer.name for layer in model.network_.layers]
-
-    def digest(outcome: Outcome) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        winners = readout.decide(readout.features(runner.response(outcome))).argmax(axis=1)
-        return winners, {name: outcome.spikes[name].counts().sum(axis=0) for name in names}
-
-    winners, totals = np.empty(len(spikes), int), dict.fromkeys([STIMULUS, *names], np.array(0))
-    traces = runner.level_trace(readout.needs_level)
-    for part, (own, counts) in runner.stream(spikes, digest, names, traces):
-        winners[part], counts[STIMULUS] = own, spikes[part].counts().sum(axis=0)
-        totals = {name: total + counts[name] for name, total in totals.items()}
-    return model.classes_[winners], {name: total / len(spikes) for name, total in totals.items()}
 
 
 def control_predictions(
@@ -95,14 +123,14 @@ def control_predictions(
 
     inputs = as_spikes(train[0]), column_or_1d(train[1]), as_spikes(X)
     populations = min(model.network_.layers[-1].populations, inputs[0].channels)
-    controls = {"count": _direct(CountReadout(), lambda part: part.totals()[:, None], *inputs)}
+    controls = {"count": direct(CountReadout(), lambda part: part.totals()[:, None], *inputs)}
     readout = clone(model.readout_)
 
     def features(part: SpikeTrains) -> np.ndarray:
         return readout.features(Response(part, populations))
 
     if features(inputs[0][:1]).shape[1] <= MAX_FEATURES:
-        controls["input"] = _direct(readout, features, *inputs)
+        controls["input"] = direct(readout, features, *inputs)
     if model.rule is not None and model.epochs:
         predicted = untrained(model).fit(*train).predict(X)
     return controls | {"untrained": predicted}
@@ -113,7 +141,7 @@ def untrained(model: "SpikingClassifier") -> "SpikingClassifier":
     return clone(model).set_params(epochs=0, random_state=model.seed_)
 
 
-def _direct(
+def direct(
     readout: Readout,
     features: Callable[[SpikeTrains], np.ndarray],
     train: SpikeTrains,

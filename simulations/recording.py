@@ -47,7 +47,11 @@ def record_layers(
             f"the traces would take {size / 2**30:.0f} GiB, over the limit of 8; "
             "record fewer samples or layers"
         )
-    trains = {each.name: SpikeTrains.zeros((*rows, *each.shape), network.dt) for each in layers}
+    trains = {
+        each.name: SpikeTrains.zeros((*rows, *each.shape), network.dt)
+        for each in layers
+        if each.neuron.threshold
+    }
     traces = {(each.name, v): np.empty((*rows, each.size), dtype) for each, v in traced}
     for trial in range(repeats):
         for part, outcome in runner.stream(spikes, lambda o: o, trains, list(traces), trial=trial):

@@ -22,14 +22,18 @@ import spikewright.models as models
 from spikewright.analysis import Readout
 from spikewright.encoders import Encoder
 from spikewright.learning import Rule
+from spikewright.learning.ann_training import ANNTraining
+from spikewright.learning.conversion import Conversion
+from spikewright.models.ann import ANN, MaxPool, Weighted
 
-FORMAT, VERSION = "spikewright-model", 1
+FORMAT, VERSION = "spikewright-model", 2
 MAX_BYTES = 2**35
 
-_BASES = (models.NeuronModel, models.Architecture, Rule, Encoder, Readout)
+_BASES = (models.NeuronModel, models.Architecture, Rule, Encoder, Readout, Conversion, ANNTraining)
 _PLAIN = (
     *(models.Hybrid, models.QuantalSynapse, models.Network, models.Layer, models.Projection),
     *(models.Dense, models.OneToOne, models.Convolution, models.Pooling, models.Sparse),
+    *(ANN, Weighted, MaxPool),
 )
 _BASE_UNITS = ("m", "kg", "s", "A", "K", "mol", "cd")
 
@@ -62,8 +66,8 @@ def save(model: Any, path: Path) -> None:
         draft.replace(path)
 
 
-def load[T](cls: type[T], path: Path) -> T:
-    """Read a classifier, or raise ValueError with the file's name and what is wrong with it."""
+def load(cls: type, converted: type, path: Path) -> Any:
+    """Read a classifier as one of two classes, or raise ValueError with what is wrong."""
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
@@ -72,14 +76,15 @@ def load[T](cls: type[T], path: Path) -> T:
             description = json.loads(file["description"].tobytes()) if "description" in file else {}
             if description.get("format") != FORMAT:
                 raise ValueError("it is not a Spikewright model")
-            if description["version"] != VERSION:
+            if description["version"] not in range(1, VERSION + 1):
                 raise ValueError(
                     f"it has format version {description['version']}, and this release reads "
-                    f"version {VERSION}; upgrade Spikewright"
+                    f"up to version {VERSION}; upgrade Spikewright"
                 )
             body = _decode(description["model"], file)
+        cls = converted if "ann" in body["settings"] else cls
         model: Any = _restore(cls(**body["settings"]), body["learned"])
-        for part in (model.encoder_, model.readout_):
+        for part in (model.encoder_, getattr(model, "readout_", None)):
             if isinstance(part, Undefined):
                 raise ValueError(f"it needs {part!r}")
         model.network_.check()
@@ -138,6 +143,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         case np.ndarray():
             arrays[name := f"array{len(arrays)}"] = value
             return {"array": name}
+        case Path():
+            return str(value)
         case np.generic():
             return value.item()
         case None | bool() | int() | float() | str():
