@@ -7,12 +7,9 @@ from math import prod
 import numpy as np
 
 from spikewright.models.architectures import Architecture, Brief, dense_shapes, join, start
-from spikewright.models.checks import check_count
+from spikewright.models.checks import check_count, check_number
 from spikewright.models.connectivity import Convolution, Dense, Sparse, image_order
 from spikewright.models.network import Network
-
-_KERNEL_LENGTH, _DENSE_LENGTH = 2.0, 1.5
-"""The root of the summed squares of a neuron's first weights. Larger ones learned more slowly."""
 
 
 class ConvDense(Architecture):
@@ -25,15 +22,20 @@ class ConvDense(Architecture):
     ----------
     channels, kernel : int
         The number of kernels and their width.
+    strength : float
+        The root of the summed squares of a kernel's first weights; in dense layers it is 1.
+        Sparse input needs more than 1, or the layer starts silent.
     """
 
-    def __init__(self, channels: int = 32, kernel: int = 3) -> None:
+    def __init__(self, channels: int = 32, kernel: int = 3, strength: float = 1.0) -> None:
         self.channels = channels
         self.kernel = kernel
+        self.strength = strength
 
     def build(self, brief: Brief) -> Network:
         check_count(self, "channels")
         check_count(self, "kernel")
+        check_number(self, "strength", 0, above=True)
         order = image_order("ConvDense", brief.input_shape)
         convolution = Convolution(int(self.kernel), padding=int(self.kernel) // 2)
         maps = convolution.output_shape(order.shape, int(self.channels))
@@ -46,7 +48,7 @@ class ConvDense(Architecture):
             )
         for source, target in pairwise(network.layers):
             connectivity, length = (
-                (convolution, _KERNEL_LENGTH) if target.name == "maps" else (Dense(), _DENSE_LENGTH)
+                (convolution, self.strength) if target.name == "maps" else (Dense(), 1.0)
             )
             shape = connectivity.weight_shape(source.shape, target.shape)
             weights = brief.rng.standard_normal(shape, np.float32)

@@ -35,7 +35,7 @@ def classifier(epochs, **settings):
         size=(24, 8),
         epochs=epochs,
         readout="count",
-        architecture=ConvDense(8),
+        architecture=ConvDense(8, strength=2),
         target_rate=None,
         random_state=0,
     )

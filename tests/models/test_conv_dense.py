@@ -13,10 +13,13 @@ def untrained(shape, **settings):
     return model.fit(spikes, [0, 1, 0, 1]), spikes
 
 
-def test_discrete_lif_halves_its_voltage_and_adds_its_input(drive):
-    raster = np.array([1, 1, 1, 1, 0, 1, 1, 0]).reshape(1, -1, 1)
-    fired, traces = drive(DiscreteLIF(), raster, [[0.6]], record=["v"])
-    before_reset = [0.6, 0.9, 1.05, 0.6, 0.3, 0.75, 0.975, 0.4875]
+@pytest.mark.parametrize(
+    ("reset", "before_reset"),
+    [("zero", [0.6, 0.9, 1.05, 0.6, 0.3]), ("subtract", [0.6, 0.9, 1.05, 0.625, 0.3125])],
+)
+def test_discrete_lif_halves_its_voltage_and_adds_its_input(drive, reset, before_reset):
+    raster = np.array([1, 1, 1, 1, 0]).reshape(1, -1, 1)
+    fired, traces = drive(DiscreteLIF(reset=reset), raster, [[0.6]], record=["v"])
     np.testing.assert_allclose(traces["v"][0, 1:, 0], before_reset)
     assert np.flatnonzero(fired).tolist() == [3]
 
