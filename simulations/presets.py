@@ -6,11 +6,31 @@ from brian2 import ms
 from sklearn.base import clone
 
 from spikewright.analysis import RidgeReadout
-from spikewright.encoders import RateEncoder
+from spikewright.encoders import ClusterTriggered2D, ClusterTriggered3D, RateEncoder
 from spikewright.learning import SDSP, STDP, Backprop, RewardSTDP, Tempotron
-from spikewright.models import LIF, Competitive, Convolutional, Feedforward, Perceptron, Reservoir
+from spikewright.models import (
+    LIF,
+    Competitive,
+    ConvDense,
+    Convolutional,
+    DiscreteLIF,
+    Feedforward,
+    Perceptron,
+    Reservoir,
+)
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
+
+_CTE_NETWORK = {"neuron": DiscreteLIF(), "size": (128, 10), "readout": "count", "target_rate": None}
+_CTE_RULE: dict[str, Any] = {
+    "batch_size": 128,
+    "learn_neurons": False,
+    "validation": 0.05,
+    "patience": 30,  # the rate is annealed, so the last epochs are the best
+    "weight_decay": 5e-5,
+    "penalty": 0,
+    "width": 2,
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "mnist-backprop": {"rule": Backprop(), "size": (512, 100), "readout": "count"},
@@ -45,6 +65,20 @@ PRESETS: dict[str, dict[str, Any]] = {
         "target_rate": 0.008,
         "epochs": 1,
         "readout": "ridge",
+    },
+    "cte-mnist": {
+        **_CTE_NETWORK,
+        "encoder": ClusterTriggered2D(),
+        "architecture": ConvDense(strength=2),
+        "rule": Backprop(0.15, goal=0.7, **_CTE_RULE, smoothing=0.05, shift=1),
+        "epochs": 30,
+    },
+    "cte-nmnist": {
+        **_CTE_NETWORK,
+        "encoder": ClusterTriggered3D(9, time_kernel=3, size=28),  # the paper has 7 of 32 bins
+        "architecture": ConvDense(),
+        "rule": Backprop(0.1, goal=0.9, **_CTE_RULE, smoothing=0.1, shift=2),
+        "epochs": 24,
     },
     "matched-backprop": {"rule": Backprop(), "architecture": Feedforward(mean=0)},
     "patterns-sdsp": {"rule": SDSP(), "architecture": Feedforward(16, mean=0), "size": (1024, 100)},
