@@ -126,3 +126,14 @@ def plot_lzc_by_class(percentiles: Mapping[str, Sequence[float]], ax: Any = None
     ax.invert_yaxis()
     ax.set(xlabel="Normalised LZC of the output", ylabel="Class")
     return ax
+
+
+def plot_lzc_by_population(means: Mapping[str, Sequence[float]], ax: Any = None) -> Any:
+    """Draw the mean LZC of each output population, for each class."""
+    ax, values = axes(ax), np.array(list(means.values()))
+    texts = [[f"{each:.2f}" for each in row] for row in values]
+    draw_matrix(
+        ax, values, list(means), range(values.shape[1]), texts, "Normalised LZC", cmap="cividis"
+    )
+    ax.set(xlabel="Output population", ylabel="Class")
+    return ax

@@ -52,6 +52,17 @@ def paired_test(pairs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame({"difference": means["difference"], "splits": spread["splits"], "p": p})
 
 
+def ranked(means: pd.DataFrame, cost: str = "seconds") -> pd.DataFrame:
+    """Order means by their splits, validation accuracy and cost; without validation, keep them."""
+    if means["validation_accuracy"].isna().all():
+        return means
+    keys = means.assign(validation_accuracy=means["validation_accuracy"].round(9))
+    order = keys.sort_values(
+        ["splits", "validation_accuracy", cost], ascending=[False, False, True]
+    )
+    return means.loc[order.index]
+
+
 def holm(p: pd.Series) -> pd.Series:
     """Adjust p-values for their number, by Holm's method."""
     ordered = p.sort_values()

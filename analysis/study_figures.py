@@ -36,7 +36,7 @@ def plot_ranking(table: "DataFrame", top: int = 15, ax: Any = None) -> Any:
     """Draw the configurations that are best on validation data, each beside its own controls."""
     ax = axes(ax)
     means = _means(table, ["configuration"])
-    means = means.sort_values("validation_accuracy", ascending=False, kind="stable")[:top]
+    means = _ranked(means)[:top]
     places = np.arange(len(means))
     entries = {
         "trained network": ax.errorbar(
@@ -139,6 +139,10 @@ def plot_tradeoff(
         entries[f"size {size}"] = ax.scatter([], [], size * unit, "none", edgecolors=_GREY)
     if means[cost].min() > 0 and means[cost].max() > 10 * means[cost].min():
         ax.set_xscale("log")
+        ax.tick_params("x", which="minor", labelbottom=False)
+        ax.xaxis.set_major_formatter("{x:g}")
+        if means[cost].max() < 300 * means[cost].min():
+            ax.locator_params("x", subs=(1, 2, 5))
     return _finish(ax, means, entries, _title(cost))
 
 
@@ -161,7 +165,7 @@ def plot_noise(table: "DataFrame", ax: Any = None) -> Any:
         _means(table, ["configuration"], columns[level]).set_index("configuration")
         for level in levels
     ]
-    best = clean.sort_values("validation_accuracy", ascending=False, kind="stable")[:_MAX_SERIES]
+    best = _ranked(clean)[:_MAX_SERIES]
     entries = {}
     for number, name in enumerate(best["configuration"]):
         rows = [
@@ -187,6 +191,12 @@ def _means(table: "DataFrame", by: Sequence[str], column: str = "accuracy") -> "
             f"a figure shows one task; select rows by 'task' among {list(table['task'].unique())}"
         )
     return summarize(table, list(dict.fromkeys(by)), column).reset_index()
+
+
+def _ranked(means: "DataFrame") -> "DataFrame":
+    from spikewright.analysis.statistics import ranked
+
+    return ranked(means)
 
 
 def _as_text(column: Any) -> Any:

@@ -4,6 +4,7 @@ from spikewright.encoders.automatic import ENCODERS, default_encoder
 from spikewright.encoders.base import Encoder, SpikeInput
 from spikewright.encoders.cluster2d import ClusterTriggered2D
 from spikewright.encoders.cluster3d import ClusterTriggered3D
+from spikewright.encoders.folded import FoldedWindowEncoder
 from spikewright.encoders.latency import DoGEncoder, PopulationEncoder, TTFSEncoder
 from spikewright.encoders.poisson import PoissonEncoder
 from spikewright.encoders.rate import RateEncoder
@@ -17,6 +18,7 @@ __all__ = [
     "ClusterTriggered3D",
     "DoGEncoder",
     "Encoder",
+    "FoldedWindowEncoder",
     "PoissonEncoder",
     "PopulationEncoder",
     "RateEncoder",

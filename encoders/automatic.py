@@ -5,6 +5,7 @@ from typing import Any
 from spikewright.encoders.base import Encoder, SpikeInput, check_samples, is_binary
 from spikewright.encoders.cluster2d import ClusterTriggered2D
 from spikewright.encoders.cluster3d import ClusterTriggered3D
+from spikewright.encoders.folded import FoldedWindowEncoder
 from spikewright.encoders.latency import DoGEncoder, PopulationEncoder, TTFSEncoder
 from spikewright.encoders.poisson import PoissonEncoder
 from spikewright.encoders.rate import RateEncoder
@@ -15,6 +16,7 @@ from spikewright.encoders.window import WindowEncoder
 ENCODERS: dict[str, type[Encoder]] = {
     "rate": RateEncoder,
     "window": WindowEncoder,
+    "folded": FoldedWindowEncoder,
     "spikes": SpikeInput,
     "cte-2d": ClusterTriggered2D,
     "cte-3d": ClusterTriggered3D,

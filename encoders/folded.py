@@ -2,6 +2,8 @@
 
 from math import isqrt
 
+from brian2 import Quantity, ms
+
 from spikewright.encoders.base import Samples
 from spikewright.encoders.spike_trains import SpikeTrains
 from spikewright.encoders.window import WindowEncoder
@@ -15,6 +17,9 @@ class FoldedWindowEncoder(WindowEncoder):
     >>> FoldedWindowEncoder(4, hop=4).fit_transform([[1, 0, 0, 1] * 3]).shape
     (1, 3, 2, 2)
     """
+
+    def __init__(self, size: int = 64, hop: int | None = None, dt: Quantity = 1 * ms) -> None:
+        super().__init__(size, hop, dt)
 
     def _fit(self, X: Samples) -> None:
         super()._fit(X)

@@ -7,7 +7,7 @@ import numpy as np
 
 from spikewright.analysis import lz_complexity
 from spikewright.datasets import TASKS, Dataset, load
-from spikewright.encoders import SpikeTrains
+from spikewright.encoders import Recordings, SpikeTrains
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
 from spikewright.simulations.options import configure, starting_point
@@ -77,6 +77,8 @@ def predict(
 
 def lzc(data: Dataset) -> Report:
     """Measure each sample's normalised LZC along time, averaged over any channels."""
+    if isinstance(data.X, Recordings):
+        raise ValueError("event recordings have no time steps yet; run spikewright encode first")
     if not isinstance(data.X, SpikeTrains) and data.X.ndim < 2:
         raise ValueError(f"X needs a row for each sample; got shape {data.X.shape}")
     values = lz_complexity(data.X, normalize=True, axis=1).reshape(len(data.X), -1).mean(axis=1)

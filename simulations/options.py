@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator
 
 from spikewright.analysis.readouts import READOUTS, make_readout
 from spikewright.encoders import ENCODERS
-from spikewright.encoders.folded import FoldedWindowEncoder
 from spikewright.learning import BAL, SDSP, STDP, Backprop, RewardSTDP, Tempotron
 from spikewright.models import (
     LIF,
@@ -50,7 +49,7 @@ PARTS: dict[str, dict[str, Callable[[], Any]]] = {
         "backprop": Backprop,
         "none": lambda: None,
     },
-    "encoder": {**ENCODERS, "folded": FoldedWindowEncoder},
+    "encoder": dict(ENCODERS),
     "architecture": {
         "feedforward": Feedforward,
         "competitive": Competitive,

@@ -50,7 +50,9 @@ def test_docstring_examples():
     assert not any(result.failed for result in results)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/studies.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guide.md", "docs/studies.md", "docs/encoders.md", "docs/events.md"]
+)
 def test_the_docs_code_runs(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert output(sys.executable, "-c", "\n".join(blocks), cwd=tmp_path)

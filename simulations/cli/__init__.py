@@ -11,8 +11,12 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
 )
-for command in (classify.train, classify.predict, *study.COMMANDS, encode.encode, classify.lzc):
-    app.command()(command)
+app.command()(classify.train)
+app.command()(classify.predict)
+app.command()(study.study)
+app.command()(study.report)
+app.command()(encode.encode)
+app.command()(classify.lzc)
 
 
 def main() -> None:

@@ -20,14 +20,19 @@ from spikewright.simulations.cli.common import (
 
 def train(
     data: Data,
-    neuron: str | None = text("lif (default), levy-baxter, perceptron, meta or hybrid."),
+    neuron: str | None = text(
+        "lif (default), levy-baxter, perceptron, meta, hybrid or discrete-lif."
+    ),
     rule: str | None = text("stdp (default), sdsp, tempotron, reward, bal, backprop or none."),
     size: str | None = text("Neurons a layer (default 128), or for each, such as 1000,100."),
     epochs: Annotated[int | None, Option(help="Passes over the data (default 10).")] = None,
-    encoder: str | None = text("rate, window or spikes; by default chosen by the kind of data."),
+    encoder: str | None = text(
+        "rate, poisson, ttfs, population, dog, cte-2d, cte-3d, window, folded or spikes; by "
+        "default chosen by the kind of data."
+    ),
     readout: str | None = text("lzc (default), count, first-spike, peak, vote or ridge."),
     architecture: str | None = text(
-        "feedforward (default), competitive, convolutional, reservoir."
+        "feedforward (default), competitive, convolutional, reservoir or cte."
     ),
     preset: str | None = text("Start from named settings, such as mnist-backprop."),
     assignments: Annotated[

@@ -9,8 +9,8 @@ from typer import Argument, Option
 Data = Annotated[
     str,
     Argument(
-        help="bernoulli, markov, poisson, markov-matched, patterns, a folder of idx files, or an "
-        ".npz file with X and y."
+        help="bernoulli, markov, poisson, markov-matched, patterns, nmnist, an .npz file with X "
+        "and y, or a folder of idx files or event recordings."
     ),
 ]
 Classes = Annotated[str | None, Option(help="Keep only these classes, such as 0,1.")]

@@ -124,6 +124,3 @@ def _show_answer(
 
 def _rows(table: Any) -> list[dict[str, Any]]:
     return json.loads(table.to_json(orient="records"))
-
-
-COMMANDS: list[Any] = [study, report]

@@ -28,6 +28,7 @@ from spikewright.simulations.study.sources import Source
 from spikewright.simulations.study.tuning import Space, candidates
 
 LZC_SAMPLES = 500
+_PERCENTILES = (5, 25, 50, 75, 95)
 CONVERGED = 0.005
 """Training has converged once its validation accuracy is this close to its best."""
 
@@ -86,7 +87,7 @@ def _measure(job: Job, source: Source) -> Record:
             )
             for level in job.protocol.noise
         }
-        lzc, lzc_by_class = _complexity(model, test)
+        lzc, lzc_details = _complexity(model, test)
     correct = {name: each == test.labels for name, each in predictions.items()}
     curves = {
         name: each
@@ -124,7 +125,7 @@ def _measure(job: Job, source: Source) -> Record:
         "rates": result.rates,
         "classes": result.classes,
         "confusion": result.confusion,
-        "lzc_by_class": lzc_by_class,
+        **lzc_details,
         "correct": {
             name: base64.b64encode(np.packbits(hits).data).decode()
             for name, hits in correct.items()
@@ -188,22 +189,26 @@ def _from_result(result: Result) -> dict[str, Any]:
     }
 
 
-def _complexity(
-    model: SpikingClassifier, test: Dataset
-) -> tuple[dict[str, float], dict[str, list[float]]]:
-    """Measure the output's LZC; by class, as its 5th, 25th, 50th, 75th and 95th percentile."""
+def _complexity(model: SpikingClassifier, test: Dataset) -> tuple[dict[str, float], Record]:
+    """Measure the output's LZC: over all, and for each class as percentiles and by population."""
     some = test.subset(np.arange(0, len(test.labels), -(-len(test.labels) // LZC_SAMPLES)))
     last = model.network_.layers[-1]
     spikes = model.simulate(some.X, layers=[last.name])[last.name]
-    values = population_lzc(spikes, last.populations).mean(axis=1)
-    by_class = {
-        str(name): np.percentile(values[some.labels == name], (5, 25, 50, 75, 95)).round(5).tolist()
-        for name in np.unique(some.labels)
+    values = population_lzc(spikes, last.populations)
+    classes = {str(name): values[some.labels == name] for name in np.unique(some.labels)}
+    details = {
+        "lzc_by_class": {
+            name: np.percentile(own.mean(axis=1), _PERCENTILES).round(4).tolist()
+            for name, own in classes.items()
+        },
+        "lzc_by_population": {
+            name: own.mean(axis=0).round(4).tolist() for name, own in classes.items()
+        },
     }
     return {
         "lzc": float(values.mean()),
         "lzc_bin4": float(multiscale_lzc(spikes, [4]).mean()),
-    }, by_class
+    }, details
 
 
 def _convergence(accuracies: list[float]) -> int | None:

@@ -9,6 +9,7 @@ import jinja2
 import pandas as pd
 
 from spikewright.analysis.drawing import CONTROL_NAMES
+from spikewright.analysis.statistics import ranked
 from spikewright.analysis.study_figures import TITLES
 from spikewright.simulations.study import wording
 from spikewright.simulations.study.gallery import plots_for
@@ -35,16 +36,13 @@ def write_report(results: Results, folder: Path, cost: str, tolerance: float) ->
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     tasks = []
     for number, (task, own) in enumerate(summary.groupby("task", sort=False)):
-        ranked = own.sort_values(
-            ["splits", "validation_accuracy", cost], ascending=[False, False, True]
-        )
-        ranked = ranked if own["validation_accuracy"].notna().any() else own
+        order = ranked(own, cost)
         chosen = answer[answer["task"] == task].to_dict("records")
-        featured = chosen[0]["configuration"] if chosen else ranked["configuration"].iloc[0]
+        featured = chosen[0]["configuration"] if chosen else order["configuration"].iloc[0]
         figures = (
             _figures(results, str(task), featured, cost, folder) if number < MAX_TASKS_DRAWN else []
         )
-        rows = ranked[:PAGE_ROWS].to_dict("records")
+        rows = order[:PAGE_ROWS].to_dict("records")
         tasks.append(
             {
                 "name": task,

@@ -32,9 +32,8 @@ class Source:
         data = self.content
         if isinstance(data, str) or not isinstance(data.X, Recordings):
             return self
-        return Source(
-            replace(data, X=Recordings(list(data.X), data.X.sensor_size)), self.fingerprint
-        )
+        held = Recordings([_narrow(each) for each in data.X], data.X.sensor_size)
+        return Source(replace(data, X=held), self.fingerprint)
 
     def data(self, samples: int | None, seed: int) -> Dataset:
         """Return the data for a seed."""
@@ -72,6 +71,20 @@ def fingerprint(data: Dataset) -> str:
         samples = chain(X, [str(X.sensor_size)]) if isinstance(X, Recordings) else [X]
     columns = [data.y, data.groups, data.is_test]
     return digest_arrays(chain(samples, ([] if each is None else each for each in columns)))
+
+
+def _narrow(events: np.ndarray) -> np.ndarray:
+    """Give events the smallest integers that hold them, which takes a quarter of the room."""
+    if not (events.dtype.names and events.size):
+        return events
+    fields = {name: events[name] for name in events.dtype.names}
+    unsigned = {name: each.dtype.kind == "i" and each.min() >= 0 for name, each in fields.items()}
+    return events.astype(
+        [
+            (name, np.min_scalar_type(each.max()) if unsigned[name] else each.dtype)
+            for name, each in fields.items()
+        ]
+    )
 
 
 @functools.lru_cache(32)

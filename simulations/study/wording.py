@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from spikewright.analysis.drawing import CONTROL_NAMES
+from spikewright.simulations.study.results import ALPHA
 
 
 def accuracy_text(row: Mapping[str, Any]) -> str:
@@ -15,14 +16,15 @@ def accuracy_text(row: Mapping[str, Any]) -> str:
 
 def controls_text(row: Mapping[str, Any]) -> str:
     """Say which controls a row of the answer beats."""
-    groups: dict[str, list[str]] = {"Beats": [], "Not shown to beat": []}
+    groups: dict[str, list[str]] = {"Beats": [], "Trails": [], "Not shown to beat": []}
     for name, title in CONTROL_NAMES.items():
         if pd.notna(p := row.get(f"p_{name}")):
-            verdict = "Beats" if name in row["beats"] else "Not shown to beat"
+            clear = "Beats" if name in row["beats"] else "Trails"
+            verdict = clear if p < ALPHA else "Not shown to beat"
             groups[verdict].append(f"the {title} ({row[f'control_{name}']:.1%}, {_p_text(p)})")
     sentences = [
         f"{verdict} {_listed(each, joint)}."
-        for (verdict, each), joint in zip(groups.items(), ("and", "or"), strict=True)
+        for (verdict, each), joint in zip(groups.items(), ("and", "and", "or"), strict=True)
         if each
     ]
     return " ".join(sentences) or "No controls were run."

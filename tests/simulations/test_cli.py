@@ -8,20 +8,6 @@ import pytest
 from brian2 import ms
 
 from spikewright.simulations import SpikingClassifier
-from spikewright.simulations.cli import main
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line):
-        monkeypatch.setattr(sys, "argv", ["spikewright", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return call
 
 
 def test_the_table_shows_the_controls(run):

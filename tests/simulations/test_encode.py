@@ -1,5 +1,4 @@
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ from PIL import Image
 from spikewright.analysis.encoder_figures import plot_stages
 from spikewright.datasets import load
 from spikewright.encoders import ENCODERS, ClusterTriggered2D, ClusterTriggered3D
-from spikewright.simulations.cli import main
 
 LABELS = np.arange(40) % 2
 IMAGES = np.random.default_rng(0).integers(0, 40, (40, 12, 16), np.uint8)
@@ -30,40 +28,34 @@ def files(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def spikewright(files, capsys, monkeypatch):
-    def status_and_output(line):
-        monkeypatch.setattr(sys, "argv", ["spikewright", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or 0, capsys.readouterr()
-
-    return status_and_output
+def spikewright(files, run):
+    return run
 
 
 def test_images_become_a_file_that_train_takes(spikewright):
-    report = json.loads(spikewright("encode images.npz --set steps=9 --out s.npz --json")[1].out)
+    report = json.loads(spikewright("encode images.npz --set steps=9 --out s.npz --json")[1])
     expected, data = ClusterTriggered2D(steps=9).fit_transform(IMAGES), load("s.npz")
     assert (data.X, data.y.tolist(), data.is_test.sum()) == (expected, LABELS.tolist(), 10)
     assert (report["shape"], report["spikes"]) == ([9, 12, 16], expected.totals().mean())
     line = "train s.npz --rule none --readout ridge --size 64 --no-controls --json"
-    assert json.loads(spikewright(line)[1].out)["accuracy"] == 1
+    assert json.loads(spikewright(line)[1])["accuracy"] == 1
 
 
 def test_recordings_are_encoded_and_trained_on(spikewright):
-    _, printed = spikewright("encode events --set size=17 --set window=10ms --out s.npz")
-    assert "2 x 17 x 17" in printed.out
+    _, printed, _ = spikewright("encode events --set size=17 --set window=10ms --out s.npz")
+    assert "2 x 17 x 17" in printed
     assert (
         ClusterTriggered3D(size=17, window=10 * ms).fit_transform(load("events").X)
         == load("s.npz").X
     )
     line = "train events --rule none --readout ridge --size 64 --no-controls --json --out m.npz"
-    assert json.loads(spikewright(line)[1].out)["accuracy"] == 1
-    predicted = json.loads(spikewright("predict m.npz events/1/7.bin --json")[1].out)
+    assert json.loads(spikewright(line)[1])["accuracy"] == 1
+    predicted = json.loads(spikewright("predict m.npz events/1/7.bin --json")[1])
     assert predicted["predictions"] == [1]
 
 
 def test_a_gate_that_lets_nothing_through_is_pointed_out(spikewright):
-    assert "lower threshold" in spikewright("encode events --set threshold=0.9")[1].out
+    assert "lower threshold" in spikewright("encode events --set threshold=0.9")[1]
 
 
 def test_one_image_and_its_figure(spikewright):
@@ -78,6 +70,7 @@ def test_the_figure_has_each_stage_and_each_spike(name):
     X = {
         "cte-3d": np.broadcast_to(IMAGES[:, None] > 99, (40, 9, 12, 16)),
         "window": IMAGES[:, 4] > 99,
+        "folded": IMAGES[:, 4] > 99,
         "spikes": IMAGES > 99,
     }.get(name, IMAGES)
     stages = ENCODERS[name]().fit(X).stages(X, 1)
@@ -109,7 +102,7 @@ def test_the_figure_has_each_stage_and_each_spike(name):
 )
 def test_a_mistake_is_one_line_and_changes_no_file(spikewright, line, message):
     before = {path: path.read_bytes() for path in Path().glob("*.*")}
-    status, printed = spikewright(f"encode {line}")
-    assert (status, printed.out, len(printed.err.splitlines())) == (2, "", 1)
-    assert message in printed.err
+    status, printed, error = spikewright(f"encode {line}")
+    assert (status, printed, len(error.splitlines())) == (2, "", 1)
+    assert message in error
     assert {path: path.read_bytes() for path in Path().glob("*.*")} == before

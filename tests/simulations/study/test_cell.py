@@ -1,5 +1,7 @@
 """What one cell measures."""
 
+import pickle
+import shutil
 import time
 
 import numpy as np
@@ -60,6 +62,21 @@ def test_a_bad_candidate_is_passed_over_and_a_bad_cell_is_described():
     record = run(tune=2, space={"neuron__tau": ["-1ms"]})
     assert ["error" in trial for trial in record["trials"]] == [False, True]
     assert "LIF.tau must be a positive time" in run(neuron__tau="-1ms")["error"]
+
+
+def test_recordings_travel_to_a_worker_without_their_files(tmp_path):
+    rng = np.random.default_rng(0)
+    for number in range(40):
+        events = rng.integers(0, [10 + 20 * (number % 2), 30, 256, 256, 256], (50, 5), np.uint8)
+        (tmp_path / str(number % 2)).mkdir(exist_ok=True)
+        (tmp_path / f"{number % 2}/{number}.bin").write_bytes(events.tobytes())
+    (cell,) = Study(
+        data=tmp_path, rule=None, size=8, encoder="cte-3d", encoder__threshold=0, encoder__size=6
+    )._cells
+    here, sent = run_cell(cell.job, cell.source), pickle.dumps(cell.source.in_memory())
+    shutil.rmtree(tmp_path)
+    there = run_cell(cell.job, pickle.loads(sent))
+    assert (there["rates"], there["correct"]) == (here["rates"], here["correct"])
 
 
 def test_compiling_is_counted_apart_and_once(monkeypatch):

@@ -120,7 +120,7 @@ def test_the_page_is_self_contained_and_names_stay_text(odd):
     assert not {"b", "i", "script", "link"} & {tag for tag, _ in tags}
     assert all(any(name in text for text in texts) for name in NAMES)
     sources = [each["src"] for _, each in tags if "src" in each]
-    assert len(sources) == 9
+    assert len(sources) == 10
     assert all(source.startswith("data:image/png") for source in sources)
     assert all((page.parent / each["href"]).stat().st_size for tag, each in tags if tag == "a")
 
