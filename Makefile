@@ -24,10 +24,10 @@ brian2-suite: install compiler
 
 benchmarks: install compiler
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
-	for script in simulation lzc backprop conv encoders memory study; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in simulation lzc backprop conv encoders memory study conversion_speed; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 accuracy: install compiler
-	$(BIN)/python benchmarks/accuracy.py
+	for script in accuracy conversion loihi_costs; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 install: $(VENV)/installed
 

@@ -1,6 +1,11 @@
 """Lempel-Ziv complexity, readouts, scores and figures."""
 
 from spikewright.analysis.complexity import lz_complexity, multiscale_lzc, population_lzc
+from spikewright.analysis.conversion_figures import (
+    plot_bars,
+    plot_confusion_difference,
+    plot_duration,
+)
 from spikewright.analysis.figures import (
     plot_confusion,
     plot_learning_curve,
@@ -52,7 +57,10 @@ __all__ = [
     "multiscale_lzc",
     "partition",
     "plot_accuracy_by_size",
+    "plot_bars",
     "plot_confusion",
+    "plot_confusion_difference",
+    "plot_duration",
     "plot_heatmap",
     "plot_learning_curve",
     "plot_lzc_accuracy",

@@ -35,6 +35,8 @@ PRESETS = {
 """Each class's ``(p01, p10)`` in the built-in tasks on bit sequences."""
 
 TASKS = (*PRESETS, "patterns")
+READING = ("image_size", "colour", "groups")
+"""The arguments of `load` that say how files are read."""
 
 
 def load(

@@ -92,9 +92,9 @@ class ANNTraining(BaseEstimator):
         best, lowest, updates = descent.free, math.inf, -(-len(rest) // self.batch_size)
         for epoch in range(self.epochs):
             losses: list[Any] = []
-            for number, batch in enumerate(batches(rng.permutation(rest))):
+            for number, (x, wanted) in enumerate(batches(rng.permutation(rest))):
                 progress = (epoch + (number + 0.5) / updates) / self.epochs
-                losses.append(descent.step(*batch, self._rate(progress)))
+                losses.append(descent.step(x, wanted, self._rate(progress)))
                 losses[max(number - 1, 0)].block_until_ready()  # keeps the queue of work short
                 report(progress)
             scores = {"loss": float(np.mean(losses))}

@@ -40,7 +40,8 @@ def spiking_network(
     planes = (*ann.input_shape[:-1], ann.input_shape[-1] * encoder.bits_)
     front = [_digits(ann, encoder), *([] if span is None else _rate_code(ann.input_shape, span))]
     positions = {id(layer): number for number, layer in enumerate(ann.layers)}
-    network, origins = Network(planes, [], [], encoder.dt), {}
+    network = Network(planes, [], [], encoder.dt)
+    origins: dict[str, int] = {}
     source, worth, kinds = STIMULUS, np.ones(planes[-1]), Counter[str]()
     stages = fold(ANN(planes, [*front, *ann.layers]))
     for depth, stage in enumerate(stages, 1):

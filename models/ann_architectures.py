@@ -25,11 +25,13 @@ def build_ann(
     constrained: bool = True,
     dropout: float = 0.0,
     random_state: int = 0,
+    width: float = 1.0,
 ) -> ANN:
     """Return an untrained ``mlp``, ``lenet``, ``alexnet`` or ``vgg9`` for images of that shape.
 
     The `constrained` form has ReLU and average pooling throughout. The other has max pooling, and
-    LeNet then has tanh. `dropout` follows the hidden dense layers.
+    LeNet then has tanh. `dropout` follows the hidden dense layers, and `width` multiplies the
+    number of kernels.
 
     Examples
     --------
@@ -56,7 +58,7 @@ def build_ann(
     for feature in _FEATURES[name]:
         if feature:
             window = Convolution(feature[1], padding=feature[2])
-            add("conv", window, window.output_shape(shape, feature[0]))
+            add("conv", window, window.output_shape(shape, max(1, round(width * feature[0]))))
         elif constrained:
             quarter = np.full(shape[2], 0.25, np.float32)
             ann.layers.append(

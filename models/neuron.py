@@ -230,6 +230,7 @@ def with_unit(value: Any, dimensions: Any) -> Any:
     return value if dimensions.is_dimensionless else Quantity(value, dim=dimensions)
 
 
+@functools.lru_cache(maxsize=1024)
 def strip_comments(code: str) -> str:
     """Drop comments and indentation, so that no free text reaches generated code."""
     lines = (line.partition("#")[0].strip() for line in code.splitlines())

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from spikewright.simulations.compiler import CompilerError
     from spikewright.simulations.converted import ConvertedClassifier
     from spikewright.simulations.evaluation import Result
+    from spikewright.simulations.nir_export import export_nir
+    from spikewright.simulations.nir_import import import_nir
     from spikewright.simulations.presets import preset
     from spikewright.simulations.simulator import Simulator
     from spikewright.simulations.study.definition import Study
@@ -23,6 +25,8 @@ __all__ = [
     "Simulator",
     "SpikingClassifier",
     "Study",
+    "export_nir",
+    "import_nir",
     "preset",
 ]
 
@@ -36,6 +40,8 @@ _MODULES = {
     "Simulator": "simulator",
     "SpikingClassifier": "classifier",
     "Study": "study.definition",
+    "export_nir": "nir_export",
+    "import_nir": "nir_import",
     "preset": "presets",
 }
 

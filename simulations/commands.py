@@ -1,5 +1,6 @@
 """What the commands do. Each returns a report, which cli.py prints."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -7,17 +8,24 @@ import numpy as np
 
 from spikewright.analysis import lz_complexity
 from spikewright.datasets import TASKS, Dataset, load
+from spikewright.datasets.loading import READING
 from spikewright.encoders import Recordings, SpikeTrains
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
-from spikewright.simulations.options import configure, starting_point
+from spikewright.simulations.evaluation import Result
+from spikewright.simulations.options import configure, parse_value, split_assignment, starting_point
 
 type Report = dict[str, Any]
 
 
-def read(source: str, classes: str | None, samples: int, seed: int) -> Dataset:
-    """Load data, and keep the comma-separated `classes`."""
-    data = load(source, samples=samples, random_state=seed)
+def read(
+    source: str, classes: str | None, samples: int, seed: int, reading: list[str] | None = None
+) -> Dataset:
+    """Load data, with ``KEY=VALUE`` arguments of `load`, and keep the comma-separated `classes`."""
+    options = {key: parse_value(text) for key, text in map(split_assignment, reading or [])}
+    for key in options:
+        check_choice("a key of --read", key, READING)
+    data = load(source, samples=samples, random_state=seed, **options)
     return data.select(name.strip() for name in classes.split(",")) if classes else data
 
 
@@ -32,6 +40,17 @@ def train(
 ) -> Report:
     """Fit a classifier and score it on held-out data."""
     model = configure(starting_point(start), options, assignments)
+    return report_of(fit_and_score(model, data, test_size, controls, out), data, out)
+
+
+def fit_and_score(
+    model: SpikingClassifier,
+    data: Dataset,
+    test_size: float | None,
+    controls: bool,
+    out: Path | None,
+) -> Result:
+    """Split the data, fit, save to `out`, and evaluate."""
     if out:
         _check_destination(out)
     if test_size is not None and test_size >= 1:
@@ -40,10 +59,12 @@ def train(
     model.fit(training.X, training.labels)
     if out:
         model.save(out)
-    result = model.evaluate(
-        test.X, test.labels, (training.X, training.labels) if controls else None
-    )
-    report = vars(result) | {"ceiling": data.ceiling, "model": out and str(out)}
+    return model.evaluate(test.X, test.labels, (training.X, training.labels) if controls else None)
+
+
+def report_of(result: Result, data: Dataset, out: Path | None) -> Report:
+    """Return a result, without its predictions, in JSON's types."""
+    report = asdict(result) | {"ceiling": data.ceiling, "model": out and str(out)}
     del report["predictions"]
     return report
 
@@ -72,7 +93,7 @@ def predict(
     if data.y is None:
         return {"part": part, "samples": len(data.X), "predictions": model.predict(data.X).tolist()}
     result = model.evaluate(data.X, data.y)
-    return {"part": part} | vars(result) | {"predictions": result.predictions.tolist()}
+    return {"part": part} | asdict(result) | {"predictions": result.predictions.tolist()}
 
 
 def lzc(data: Dataset) -> Report:

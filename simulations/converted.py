@@ -47,11 +47,13 @@ class ConvertedClassifier(SpikingClassifier):
         How an architecture is trained.
     constrained : bool
         Whether an architecture has average pooling and ReLU throughout, or max pooling.
+    width : float
+        A factor on an architecture's number of kernels.
     edges : bool
         Whether images pass through `EdgeDetector` first.
     mean, spread : float or one a channel, optional
-        A trained network is given ``(X - mean) / spread``. With neither, bytes are divided by 255
-        or passed as they are, whichever it classifies better, and other values pass.
+        A trained network is given ``(X - mean) / spread``. With neither, and if it does not scale
+        its own input, bytes are divided by 255 or not, whichever it classifies better.
     early_exit : float, optional
         Stop a sample once the best class's lead in score, times the output's steps, reaches this.
     backend, dtype, batch_size, n_jobs, random_state, verbose
@@ -70,6 +72,7 @@ class ConvertedClassifier(SpikingClassifier):
         conversion: Conversion | None = None,
         training: ANNTraining | None = None,
         constrained: bool = True,
+        width: float = 1.0,
         edges: bool = False,
         mean: Any = None,
         spread: Any = None,
@@ -86,6 +89,7 @@ class ConvertedClassifier(SpikingClassifier):
         self.conversion = conversion
         self.training = training
         self.constrained = constrained
+        self.width = width
         self.edges = edges
         self.mean = mean
         self.spread = spread
@@ -179,6 +183,7 @@ class ConvertedClassifier(SpikingClassifier):
         return ann
 
     def _architecture(self, X: np.ndarray, training: ANNTraining) -> ANN:
+        check_number(self, "width", 0, 100, above=True)
         ann = build_ann(
             str(self.ann),
             X.shape[1:],
@@ -186,6 +191,7 @@ class ConvertedClassifier(SpikingClassifier):
             self.constrained,
             training.dropout,
             self.seed_,
+            self.width,
         )
         return ann.standardized(X)
 
@@ -201,7 +207,8 @@ class ConvertedClassifier(SpikingClassifier):
         self.classes_ = _classes_of(outputs, y)
         labels = None if y is None else self._number_labels(y, None, len(X))
         stated = self.mean is not None or self.spread is not None
-        if stated or X.dtype != np.uint8 or isinstance(self.ann, ANN):
+        scales = np.any(ann.mean) or np.any(np.not_equal(ann.spread, 1))
+        if stated or scales or X.dtype != np.uint8:
             return ann.rescaled(
                 0 if self.mean is None else self.mean, 1 if self.spread is None else self.spread
             )

@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.utils.validation import column_or_1d
 
-from spikewright.analysis import CountReadout, RidgeReadout, score
+from spikewright.analysis import CountReadout, RidgeReadout, partition, score
 from spikewright.analysis.duration import Curve, Point
 from spikewright.analysis.loihi_costs import estimate_loihi
 from spikewright.analysis.loihi_model import LoihiEstimate
 from spikewright.analysis.readouts import MAX_FEATURES
 from spikewright.encoders import RateEncoder
-from spikewright.models import STIMULUS
+from spikewright.models import STIMULUS, Network
 from spikewright.simulations.backends import Outcome
 from spikewright.simulations.evaluation import Result, assemble_result, direct, predict_and_count
 
@@ -41,8 +41,15 @@ class ConvertedResult(Result):
     curve: Curve
     points: dict[str, Point]
 
-    def loihi(self, network: Any, steps: int | None = None) -> LoihiEstimate:
-        """Estimate a sample's cost on Loihi; at other `steps`, with activity in proportion."""
+    def loihi(self, network: Network, steps: int | None = None) -> LoihiEstimate | None:
+        """Estimate a sample's cost on Loihi; at other `steps`, with activity in proportion.
+
+        Returns None for a network that does not fit the chip; `partition` says why.
+        """
+        try:
+            partition(network)
+        except ValueError:
+            return None
         share = (steps or self.steps) / self.steps
         spikes = {
             name: each if name == STIMULUS else each * share for name, each in self.spikes.items()

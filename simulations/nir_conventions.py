@@ -22,7 +22,7 @@ def nir_package() -> Any:
         import nir
     except ImportError:
         raise ImportError(
-            "NIR files need the package nir: pip install 'spikewright[exchange]'"
+            "NIR files need nir: install Spikewright with its extra 'exchange'"
         ) from None
     return nir
 

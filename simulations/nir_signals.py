@@ -113,7 +113,7 @@ class Signal:
             case "Linear" | "Affine" if node.weight.ndim == 2:
                 weights, size = np.asarray(node.weight, float).T, len(node.weight)
                 bias = getattr(node, "bias", 0)
-                if weights.shape == (size, size) and np.array_equal(*weights.nonzero()):
+                if weights.shape == (size, size) and not np.diff(weights.nonzero(), axis=0).any():
                     return self._then(OneToOne(), weights.diagonal(), shape, bias)
                 return self._then(Dense(), weights, (size,), bias)
             case "Conv2d":

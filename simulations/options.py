@@ -5,13 +5,24 @@ import copy
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
 from typing import Any, NoReturn
 
 from sklearn.base import BaseEstimator
 
 from spikewright.analysis.readouts import READOUTS, make_readout
 from spikewright.encoders import ENCODERS
-from spikewright.learning import BAL, SDSP, STDP, Backprop, RewardSTDP, Tempotron
+from spikewright.learning import (
+    BAL,
+    SDSP,
+    STDP,
+    Backprop,
+    Conversion,
+    RewardSTDP,
+    Tempotron,
+    read_onnx,
+)
 from spikewright.models import (
     LIF,
     Competitive,
@@ -25,6 +36,7 @@ from spikewright.models import (
     Perceptron,
     Reservoir,
 )
+from spikewright.models.ann_architectures import ANN_ARCHITECTURES
 from spikewright.models.checks import check_choice
 from spikewright.models.neuron import CONSTANTS
 from spikewright.simulations.backends import BACKENDS
@@ -50,6 +62,11 @@ PARTS: dict[str, dict[str, Callable[[], Any]]] = {
         "none": lambda: None,
     },
     "encoder": dict(ENCODERS),
+    "conversion": {
+        "default": Conversion,
+        "classic": Conversion.classic,
+        "loihi": lambda: Conversion(loihi=True),
+    },
     "architecture": {
         "feedforward": Feedforward,
         "competitive": Competitive,
@@ -90,6 +107,8 @@ def resolve(key: str, value: Any) -> Any:
     """Turn a part's name, or other text, into the value of the setting `key`."""
     if isinstance(value, list | tuple):
         return tuple(resolve(key, each) for each in value)
+    if key == "ann" and isinstance(value, str | PathLike):
+        return _read_ann(str(value))
     if not isinstance(value, str):
         return value
     name = key.rpartition("__")[2]
@@ -99,6 +118,15 @@ def resolve(key: str, value: Any) -> Any:
     if key in ("readout", "backend"):
         check_choice(key, value.lower(), READOUTS if key == "readout" else BACKENDS)
     return parse_value(value)
+
+
+def _read_ann(source: str) -> Any:
+    """Return an architecture's name, or a file's ANN: a study's key must see its weights."""
+    if source.lower() in ANN_ARCHITECTURES:
+        return source.lower()
+    if not Path(source).suffix:
+        check_choice("an ANN that is no ONNX file", source, ANN_ARCHITECTURES)
+    return read_onnx(source)
 
 
 def assign(owner: Any, key: str, value: Any) -> bool:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from brian2.equations.equations import DIFFERENTIAL_EQUATION, SUBEXPRESSION
-from brian2.utils.stringtools import word_substitute
 
 from spikewright.learning import Plasticity, Side
 from spikewright.models import STIMULUS, Layer, Network, Projection
@@ -27,6 +26,7 @@ from spikewright.simulations.noise import Streams
 SAMPLE_VARIABLES = ("sample_key", "sample_label", "sample_start", "sample_stop")
 """What the back end tells each layer before a sample; the last two are clock steps."""
 
+_WORD = re.compile(r"\b[A-Za-z_]\w*")
 _ASSIGNED = re.compile(r"(?:^|;)\s*([A-Za-z]\w*)\s*[-+*/]?=(?!=)", re.MULTILINE)
 
 
@@ -80,7 +80,7 @@ class _Planner:
     def _localise(self, code: str, suffix: str = "", index: str = "i") -> str:
         """Make time count from the sample's start, and random numbers depend on its key."""
         step = f"(t_in_timesteps - sample_start{suffix})"
-        code = word_substitute(strip_comments(code), {"t": f"({step}*dt)"})
+        code = _renamed(strip_comments(code), {"t": f"({step}*dt)"})
         return self.streams.rewrite(code, f"sample_key{suffix}", step, index)
 
     def _declare(self, owner: GroupPlan | SynapsePlan, name: str, value: Any) -> None:
@@ -162,7 +162,7 @@ class _Planner:
         if projection.synapse is not None:
             transmission = projection.synapse.define()
             own = [*transmission.parameters, *_ASSIGNED.findall(transmission.statements)]
-            statements = word_substitute(transmission.statements, {n: f"synapse_{n}" for n in own})
+            statements = _renamed(transmission.statements, {n: f"synapse_{n}" for n in own})
             delivered += "*synapse_amplitude"
             for parameter, value in transmission.parameters.items():
                 self._declare(synapses, f"synapse_{parameter}", value)
@@ -186,18 +186,18 @@ class _Planner:
 
         def neuronal(code: str) -> str:
             derivatives = {f"d{old}": f"d{new}" for old, new in names.items()}
-            return self._localise(word_substitute(code, derivatives | names))
+            return self._localise(_renamed(code, derivatives | names))
 
         def synaptic(code: str) -> str:
             sided = {
                 f"{old}_{side}": f"{new}_{side}" for old, new in names.items() for side in groups
             }
             shared = {name: f"{prefix}{name}_post" for name in rule.parameters}
-            renamed = word_substitute(code, names | sided | shared | {"w": synapses.weight})
+            renamed = _renamed(code, names | sided | shared | {"w": synapses.weight})
             return self._synaptic(renamed, projection)
 
         for side, declared in (("pre", rule.pre), ("post", rule.post)):
-            text = Side(*(neuronal(code) for code in dataclasses.astuple(declared)))
+            text = Side(*(neuronal(code) for code in vars(declared).values()))
             _add_side(groups[side], text, side)
         self._add_teacher(self.network.layer(projection.target))
         for name, equation in parse_equations(rule.synapse).items():
@@ -238,8 +238,13 @@ class _Planner:
             self.plan.learned[layer.name, "threshold_shift"] = (layer.values, "threshold_shift")
 
 
+def _renamed(code: str, names: Mapping[str, str]) -> str:
+    """Replace whole words, in one pass: a plan is made for every batch."""
+    return _WORD.sub(lambda word: names.get(word[0], word[0]), code) if code else code
+
+
 def _rule_code(rule: Plasticity) -> list[str]:
-    event = dataclasses.astuple(rule.event) if rule.event else ()
+    event = list(vars(rule.event).values()) if rule.event else []
     sides = [code for side in (rule.pre, rule.post) for code in (side.on_spike, side.on_step)]
     stages = [code for _, code in rule.sample_end]
     return [strip_comments(code) for code in (rule.on_pre, rule.on_post, *event, *sides, *stages)]

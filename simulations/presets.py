@@ -7,7 +7,15 @@ from sklearn.base import clone
 
 from spikewright.analysis import RidgeReadout
 from spikewright.encoders import ClusterTriggered2D, ClusterTriggered3D, RateEncoder
-from spikewright.learning import SDSP, STDP, Backprop, RewardSTDP, Tempotron
+from spikewright.learning import (
+    SDSP,
+    STDP,
+    ANNTraining,
+    Backprop,
+    Conversion,
+    RewardSTDP,
+    Tempotron,
+)
 from spikewright.models import (
     LIF,
     Competitive,
@@ -20,6 +28,7 @@ from spikewright.models import (
 )
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
+from spikewright.simulations.converted import ConvertedClassifier
 
 _CTE_NETWORK = {"neuron": DiscreteLIF(), "size": (128, 10), "readout": "count", "target_rate": None}
 _CTE_RULE: dict[str, Any] = {
@@ -93,6 +102,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def preset(name: str) -> SpikingClassifier:
     """Return an unfitted classifier with the settings of that name."""
-    check_choice("preset", name, PRESETS)
+    check_choice("preset", name, [*PRESETS, "converted"])
+    if name == "converted":
+        return ConvertedClassifier(conversion=Conversion(), training=ANNTraining())
     defaults: dict[str, Any] = {"neuron": LIF(), "architecture": Feedforward()}
     return clone(SpikingClassifier(**defaults | PRESETS[name]))

@@ -51,7 +51,16 @@ def test_docstring_examples():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/guide.md", "docs/studies.md", "docs/encoders.md", "docs/events.md"]
+    "page",
+    [
+        "README.md",
+        "docs/guide.md",
+        "docs/studies.md",
+        "docs/encoders.md",
+        "docs/events.md",
+        "docs/conversion.md",
+        "docs/loihi.md",
+    ],
 )
 def test_the_docs_code_runs(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

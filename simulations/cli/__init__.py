@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from spikewright.simulations.cli import classify, encode, study
+from spikewright.simulations.cli import classify, convert, encode, study
 
 app = typer.Typer(
     help="Find the spike encoder, neuron model and learning rule that classify your data best.",
@@ -17,6 +17,7 @@ app.command()(study.study)
 app.command()(study.report)
 app.command()(encode.encode)
 app.command()(classify.lzc)
+app.command()(convert.convert)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from spikewright.simulations.cli.common import (
     Classes,
     Data,
     Jobs,
+    Reading,
     Samples,
     Seed,
     show,
@@ -39,6 +40,7 @@ def train(
         list[str] | None, Option("--set", help="Any setting, such as neuron__tau=8ms. Repeatable.")
     ] = None,
     classes: Classes = None,
+    reading: Reading = None,
     samples: Samples = 2000,
     test_size: Annotated[
         float | None,
@@ -57,15 +59,16 @@ def train(
     parts = {"neuron": neuron, "rule": rule, "encoder": encoder, "architecture": architecture}
     settings = {"size": size, "epochs": epochs, "readout": readout, "backend": backend}
     options = parts | settings | {"random_state": seed, "n_jobs": jobs}
-    dataset = commands.read(data, classes, samples, seed)
+    dataset = commands.read(data, classes, samples, seed, reading)
     report = commands.train(dataset, preset, options, assignments or [], test_size, controls, out)
-    show(report, as_json, _score_rows(report))
+    show(report, as_json, score_rows(report))
 
 
 def predict(
     model: Annotated[Path, Argument(help="A file that train --out wrote.")],
     data: Data,
     classes: Classes = None,
+    reading: Reading = None,
     part: str | None = text("test, train or all; by default test if the data have a split."),
     samples: Samples = 2000,
     seed: Seed = 42,
@@ -76,12 +79,12 @@ def predict(
     """Classify data with a saved model. --json lists every prediction."""
     from spikewright.simulations import commands
 
-    dataset = commands.read(data, classes, samples, seed)
+    dataset = commands.read(data, classes, samples, seed, reading)
     report = commands.predict(
         model, data, dataset, part, seed, {"backend": backend, "n_jobs": jobs}
     )
     if "accuracy" in report:
-        rows = [("part", report["part"]), *_score_rows(report)]
+        rows = [("part", report["part"]), *score_rows(report)]
     else:
         rows = [("sample", "class"), *enumerate(report["predictions"])]
     show(report, as_json, rows)
@@ -90,6 +93,7 @@ def predict(
 def lzc(
     data: Data,
     classes: Classes = None,
+    reading: Reading = None,
     samples: Samples = 2000,
     seed: Seed = 42,
     as_json: AsJson = False,
@@ -97,7 +101,7 @@ def lzc(
     """Measure the normalised Lempel-Ziv complexity of the data themselves, by class."""
     from spikewright.simulations import commands
 
-    report = commands.lzc(commands.read(data, classes, samples, seed))
+    report = commands.lzc(commands.read(data, classes, samples, seed, reading))
     rows = [
         (f"class {label}", "{mean:.3f} (sd {sd:.3f}, {samples} samples)".format(**summary))
         for label, summary in report["classes"].items()
@@ -105,7 +109,8 @@ def lzc(
     show(report, as_json, rows)
 
 
-def _score_rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
+def score_rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
+    """Return a result's rows of the table."""
     from spikewright.analysis.drawing import CONTROL_NAMES
 
     low, high = report["interval"]

@@ -10,10 +10,16 @@ Data = Annotated[
     str,
     Argument(
         help="bernoulli, markov, poisson, markov-matched, patterns, nmnist, an .npz file with X "
-        "and y, or a folder of idx files or event recordings."
+        "and y, a CSV file of pixels, or a folder of idx files, images or event recordings."
     ),
 ]
 Classes = Annotated[str | None, Option(help="Keep only these classes, such as 0,1.")]
+Reading = Annotated[
+    list[str] | None,
+    Option(
+        "--read", help="How to read images: image_size=28, colour=true or groups=runs. Repeatable."
+    ),
+]
 Samples = Annotated[int, Option(help="How many samples a built-in task has.")]
 Seed = Annotated[int, Option(min=0, help="Fixes built-in data, the split, weights and noise.")]
 Backend = Annotated[str | None, Option(help="cpp (default), standalone or numpy.")]

@@ -26,7 +26,7 @@ def study(
         Argument(
             metavar="STUDY",
             help="A TOML file, or a built-in study: quick, neuron-models, mnist, architectures, "
-            "cte-mnist or cte-nmnist.",
+            "cte-mnist, cte-nmnist, asl-alphabet or asl-digits.",
         ),
     ],
     out: Annotated[Path | None, Option(help="The study's folder; by default studies/NAME.")] = None,

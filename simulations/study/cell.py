@@ -19,9 +19,12 @@ from spikewright.datasets import Dataset
 from spikewright.learning import Backprop
 from spikewright.models import STIMULUS
 from spikewright.simulations.classifier import SpikingClassifier
-from spikewright.simulations.evaluation import Result, control_predictions
+from spikewright.simulations.converted import ConvertedClassifier
+from spikewright.simulations.converted_evaluation import ConvertedResult
+from spikewright.simulations.evaluation import Result
 from spikewright.simulations.options import assign
 from spikewright.simulations.stopwatch import Stopwatch, compiling, watch_jax
+from spikewright.simulations.study.converted_cell import converted_details, converted_metrics
 from spikewright.simulations.study.grid import label
 from spikewright.simulations.study.protocol import Protocol, Split
 from spikewright.simulations.study.sources import Source
@@ -80,14 +83,14 @@ def _measure(job: Job, source: Source) -> Record:
     with watch("analysis"):
         if job.protocol.controls:
             train = split.train.X, split.train.labels
-            predictions |= control_predictions(model, train, test.X, result.predictions)
+            predictions |= model._controls(train, test.X, result.predictions)
         noisy = {
             f"accuracy_noise_{level:g}": model.score(
                 datasets.add_noise(test.X, level, job.seed), test.labels
             )
             for level in job.protocol.noise
         }
-        lzc, lzc_details = _complexity(model, test)
+        lzc, details = _complexity(model, test)
     correct = {name: each == test.labels for name, each in predictions.items()}
     curves = {
         name: each
@@ -118,6 +121,9 @@ def _measure(job: Job, source: Source) -> Record:
             for name in ("compile", "fit", "test", "tune", "analysis")
         },
     }
+    if isinstance(model, ConvertedClassifier) and isinstance(result, ConvertedResult):
+        metrics |= converted_metrics(model, result)
+        details |= converted_details(model, result)
     return {
         "metrics": metrics,
         "trials": trials,
@@ -125,7 +131,7 @@ def _measure(job: Job, source: Source) -> Record:
         "rates": result.rates,
         "classes": result.classes,
         "confusion": result.confusion,
-        **lzc_details,
+        **details,
         "correct": {
             name: base64.b64encode(np.packbits(hits).data).decode()
             for name, hits in correct.items()
@@ -167,7 +173,7 @@ def _tune(
 
 def _load_libraries(model: SpikingClassifier) -> None:
     """Import what the fit will, or a worker's first cell would look slow."""
-    if isinstance(model.rule, Backprop):
+    if isinstance(model, ConvertedClassifier) or isinstance(model.rule, Backprop):
         with compiling():
             watch_jax()
             importlib.import_module("spikewright.learning.descent")
@@ -192,7 +198,7 @@ def _from_result(result: Result) -> dict[str, Any]:
 def _complexity(model: SpikingClassifier, test: Dataset) -> tuple[dict[str, float], Record]:
     """Measure the output's LZC: over all, and for each class as percentiles and by population."""
     some = test.subset(np.arange(0, len(test.labels), -(-len(test.labels) // LZC_SAMPLES)))
-    last = model.network_.layers[-1]
+    last = next(each for each in reversed(model.network_.layers) if each.neuron.threshold)
     spikes = model.simulate(some.X, layers=[last.name])[last.name]
     values = population_lzc(spikes, last.populations)
     classes = {str(name): values[some.labels == name] for name in np.unique(some.labels)}

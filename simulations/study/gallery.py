@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,15 @@ from matplotlib.figure import Figure
 
 from spikewright import analysis
 from spikewright.analysis.drawing import plain
+from spikewright.analysis.duration import Curve
 
 _STYLE = {"pdf.fonttype": 42, "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
-_FAVOURED = ("neuron", "rule", "case", "encoder", "architecture", "readout")
-_MAX_SERIES, _MAX_CLASSES = 9, 50
+_FAVOURED = ("ann", "neuron", "rule", "case", "encoder", "architecture", "readout")
+_MAX_SERIES, _MAX_CLASSES, _MAX_BARS = 9, 50, 24
+_BARS = {
+    "firing_rate": "Spikes a neuron and step",
+    "estimated_balanced_energy_mj": "Estimated Loihi energy, balanced point (mJ)",
+}
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,45 @@ def plots_for(
         counts,
         first["classes"],
     )
+    if "curve" in first:
+        yield from _converted_plots(cells, featured, records)
     if first["history"]:
         caption = f"The training of {featured}, seed {first['seed']}."
         yield plot("learning", caption, analysis.plot_learning_curve, first["history"])
+
+
+def _converted_plots(
+    cells: pd.DataFrame, featured: str, records: Mapping[str, Any]
+) -> Iterator[Plot]:
+    cells = cells[cells["ann_accuracy"].notna()]
+    own = cells[cells["configuration"] == featured]
+    groups = cells.groupby("case", sort=False) if "case" in cells else [("all", cells)]
+    for case, rows in groups:
+        curves = {}
+        for name, keys in list(rows.groupby("configuration", sort=False)["cell"])[:_MAX_SERIES]:
+            runs = [records[key]["curve"] for key in keys]
+            curves[str(name)] = Curve(
+                runs[0]["first"], np.mean([each["accuracies"] for each in runs], axis=0).tolist()
+            )
+        caption = (
+            "Mean accuracy by duration. A mark is the balanced point, within 2 points of the best."
+        )
+        yield Plot(f"duration-{case}", caption, partial(analysis.plot_duration, curves))
+    record = records[own["cell"].iloc[0]]
+    caption = f"Where {featured} differs from its ANN, seed {record['seed']}."
+    yield Plot(
+        "difference",
+        caption,
+        partial(
+            analysis.plot_confusion_difference, record["confusion_difference"], record["classes"]
+        ),
+    )
+    means = cells.groupby("configuration", sort=False).mean(numeric_only=True)[:_MAX_BARS]
+    for column, title in _BARS.items():
+        if column in means and (values := means[column].dropna().to_dict()):
+            yield Plot(
+                column,
+                f"{title}.",
+                partial(analysis.plot_bars, values, title),
+                max(1.8, 1 + len(values) / 4.5),
+            )

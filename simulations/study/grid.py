@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -15,6 +15,7 @@ from brian2 import Quantity
 from sklearn.base import BaseEstimator
 
 from spikewright.analysis.readouts import make_readout
+from spikewright.datasets.loading import READING
 from spikewright.simulations.classifier import SpikingClassifier
 from spikewright.simulations.options import assign, refuse_setting, resolve, starting_point
 from spikewright.simulations.study.description import describe, digest
@@ -49,7 +50,7 @@ class Configuration:
     model: SpikingClassifier
     source: Source
     selection: dict[str, Any]
-    """The values of the `TASK_KEYS` other than ``data``."""
+    """The values of the `TASK_KEYS` that pick samples from the source."""
     settings: dict[str, Any]
     """The model's description."""
     key: str
@@ -65,9 +66,8 @@ def configurations(
 
     A nested setting is left out where the part lacks it, and refused if every part does.
     """
-    reader = _AxisReader()
-    shared = {key: reader.axis(key, values) for key, values in _normalised(grid)}
-    tables = [shared] if not cases else [_case_axes(case, shared, reader) for case in cases]
+    shared = {key: _axis(key, values) for key, values in _normalised(grid)}
+    tables = [shared] if not cases else [_case_axes(case, shared) for case in cases]
     if len({case["name"] for case in cases}) < len(cases):
         raise ValueError("two cases have the same name")
     total = cells * sum(math.prod(map(len, axes.values())) for axes in tables)
@@ -78,7 +78,7 @@ def configurations(
         if "data" not in axes:
             _refuse_unknown(
                 [key for key in axes if "__" not in key],
-                [starting_point(None)],
+                [_start({key: choices[0] for key, choices in axes.items()})],
                 [*other_keys, "case"],
             )
             raise ValueError("the study needs data: a task's name or a path, as data= or --data")
@@ -114,7 +114,11 @@ def label(value: Any) -> Label:
 
 def known_settings(models: Sequence[SpikingClassifier]) -> set[str]:
     """List every nested setting of the models."""
-    readouts = (f"readout__{n}" for each in models for n in make_readout(each.readout).get_params())
+    readouts = (
+        f"readout__{n}"
+        for each in models
+        for n in make_readout(getattr(each, "readout", "lzc")).get_params()
+    )
     return {*(key for each in models for key in each.get_params()), *readouts} - {*_RESERVED}
 
 
@@ -134,37 +138,29 @@ def _normalised(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         yield key.replace(".", "__"), values
 
 
-class _AxisReader:
-    """Reads each data source once, however many cases name it."""
+def _axis(key: str, values: Any) -> list[Choice]:
+    several = isinstance(values, list | range) or getattr(values, "ndim", 0) == 1
+    named = values if isinstance(values, Mapping) else _named(key, values if several else [values])
+    if not named:
+        raise ValueError(f"{key} lists no value")
+    return [Choice(label(name), _value(key, value)) for name, value in named.items()]
 
-    def __init__(self) -> None:
-        self._open: Callable[[Any], Source] = functools.cache(open_source)
 
-    def axis(self, key: str, values: Any) -> list[Choice]:
-        several = isinstance(values, list | range) or getattr(values, "ndim", 0) == 1
-        named = (
-            values if isinstance(values, Mapping) else _named(key, values if several else [values])
-        )
-        if not named:
-            raise ValueError(f"{key} lists no value")
-        return [Choice(label(name), self._value(key, value)) for name, value in named.items()]
-
-    def _value(self, key: str, value: Any) -> Any:
-        if key == "data":
-            return self._open(value) if isinstance(value, str | os.PathLike) else open_source(value)
-        if key == "preset":
-            return starting_point(value)
-        if key == "classes":
-            names = value.split(",") if isinstance(value, str) else np.atleast_1d(value)
-            if value != "all" and len(names) < 2:
-                raise ValueError(f'classes needs two or more in one value, as "0,1"; got {value!r}')
-            return None if value == "all" else sorted(str(name).strip() for name in names)
-        value = resolve(key, value)
-        if key in TASK_KEYS and not (
-            value is None or (isinstance(value, Integral) and int(value) > 0)
-        ):
-            raise ValueError(f"{key} must be a positive whole number; got {value!r}")
-        return value
+def _value(key: str, value: Any) -> Any:
+    if key == "data":  # read when its other settings are known, and then only once
+        return functools.cache(functools.partial(open_source, value))
+    if key == "preset":
+        return starting_point(value)
+    if key == "classes":
+        names = value.split(",") if isinstance(value, str) else np.atleast_1d(value)
+        if value != "all" and len(names) < 2:
+            raise ValueError(f'classes needs two or more in one value, as "0,1"; got {value!r}')
+        return None if value == "all" else sorted(str(name).strip() for name in names)
+    value = resolve(key, value)
+    count = value is None or (isinstance(value, Integral) and int(value) > 0)
+    if key.endswith("samples") and key in TASK_KEYS and not count:
+        raise ValueError(f"{key} must be a positive whole number; got {value!r}")
+    return value
 
 
 def _named(key: str, values: Iterable[Any]) -> dict[Label, Any]:
@@ -179,25 +175,33 @@ def _named(key: str, values: Iterable[Any]) -> dict[Label, Any]:
     return named
 
 
-def _case_axes(
-    case: Mapping[str, Any], shared: dict[str, list[Choice]], reader: _AxisReader
-) -> dict[str, list[Choice]]:
+def _case_axes(case: Mapping[str, Any], shared: dict[str, list[Choice]]) -> dict[str, list[Choice]]:
     if not (isinstance(case, Mapping) and isinstance(case.get("name"), str)):
         raise ValueError(f"each case must be a table of settings with a name; got {case!r}")
-    own = {key: reader.axis(key, values) for key, values in _normalised(case) if key != "name"}
+    own = {key: _axis(key, values) for key, values in _normalised(case) if key != "name"}
     return {"case": [Choice(case["name"], None)]} | shared | own
 
 
+def _start(chosen: dict[str, Choice]) -> SpikingClassifier:
+    if "preset" in chosen:
+        return chosen["preset"].value
+    return starting_point("converted" if "ann" in chosen else None)
+
+
 def _configure(chosen: dict[str, Choice]) -> Configuration:
-    source = chosen["data"].value
-    model = copy.copy(chosen["preset"].value if "preset" in chosen else starting_point(None))
+    reading = {key: chosen[key].value for key in READING if key in chosen}
+    source = chosen["data"].value(
+        **{key: each for key, each in reading.items() if each is not None}
+    )
+    model = copy.copy(_start(chosen))
     skipped = set() if source.is_task else {"samples"}
     for key in sorted(chosen, key=lambda key: key.count("__")):  # parts before their settings
         if key not in (*TASK_KEYS, "preset", "case") and not assign(model, key, chosen[key].value):
             skipped.add(key)
     chosen = {key: choice for key, choice in chosen.items() if key not in skipped}
     selection = {
-        key: describe(chosen[key].value) if key in chosen else None for key in TASK_KEYS[1:]
+        key: describe(chosen[key].value) if key in chosen else None
+        for key in TASK_KEYS[1 + len(READING) :]
     }
     settings = {key: value for key, value in describe(model).items() if key not in _NO_EFFECT}
     labels = {key: choice.label for key, choice in chosen.items()}

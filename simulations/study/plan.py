@@ -13,7 +13,17 @@ from spikewright.simulations.study.protocol import Protocol
 from spikewright.simulations.study.sources import Source
 from spikewright.simulations.study.tuning import read_space, space_for
 
-_STRUCTURE = ("backend", "dtype", "architecture", "neuron", "size", "encoder", "rule", "readout")
+_STRUCTURE = (
+    "backend",
+    "dtype",
+    "ann",
+    "architecture",
+    "neuron",
+    "size",
+    "encoder",
+    "rule",
+    "readout",
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,7 @@ class Cell:
 
     def structure(self) -> list[str]:
         """Return a key that sorts together the cells that share their builds."""
-        parts = (self.configuration.settings[name] for name in _STRUCTURE)
+        parts = (self.configuration.settings.get(name) for name in _STRUCTURE)
         return [str(part["class"] if isinstance(part, dict) else part) for part in parts]
 
 

@@ -46,6 +46,12 @@ def read_study(source: str | Path, changes: Mapping[str, Any]) -> dict[str, Any]
             else case
             for case in cases
         ]
+    data = changes.get("data", TASKS[0])
+    if not any(
+        isinstance(each, str) and each in TASKS
+        for each in (data if isinstance(data, list) else [data])
+    ):
+        settings.pop("samples", None)  # it sized the task that the data replace
     return settings | dict(changes)
 
 

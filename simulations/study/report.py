@@ -69,6 +69,7 @@ def write_report(results: Results, folder: Path, cost: str, tolerance: float) ->
         "tolerance": tolerance,
         "alpha": ALPHA,
         "failures": Counter(results.failed["error"]).most_common(20),
+        "converted": "ann_accuracy" in summary,
         "silent": int((results.finished["silent_layers"] != "").sum()),
         "versions": sorted(versions),
         "wording": wording,

@@ -43,8 +43,10 @@ class Source:
         return draw(self.content, samples, seed)
 
 
-def open_source(value: Any) -> Source:
+def open_source(value: Any, **reading: Any) -> Source:
     """Read a task's name, a path, a `Dataset`, or a tuple ``(X, y)`` or ``(X, y, groups)``."""
+    if reading and (not isinstance(value, str | os.PathLike) or value in TASKS):
+        raise ValueError(f"{next(iter(reading))} applies only to data that are read from a path")
     if isinstance(value, str) and value in TASKS:
         # A small draw stands for all of them: it changes if the generator does.
         return Source(value, digest(value, fingerprint(_draw(value, 20, 0))))
@@ -55,7 +57,7 @@ def open_source(value: Any) -> Source:
             np.asarray(y),
             np.asarray(groups[0]) if groups else None,
         )
-    data = value if isinstance(value, Dataset) else load(value)
+    data = value if isinstance(value, Dataset) else load(value, **reading)
     if data.y is None:
         name = value if isinstance(value, str | os.PathLike) else "a data set"
         raise ValueError(f"{name} has no labels, and a study needs them")
@@ -89,4 +91,5 @@ def _narrow(events: np.ndarray) -> np.ndarray:
 
 @functools.lru_cache(32)
 def _draw(task: str, samples: int | None, seed: int) -> Dataset:
-    return load(task, random_state=seed, **({"samples": samples} if samples else {}))
+    size: dict[str, Any] = {"samples": samples} if samples else {}
+    return load(task, random_state=seed, **size)

@@ -6,12 +6,23 @@ from typing import Any
 
 import pandas as pd
 
+from spikewright.datasets.loading import READING
 from spikewright.simulations.study.store import write_whole
 
-TASK_KEYS = ("data", "classes", "samples", "train_samples", "test_samples")
+TASK_KEYS = ("data", *READING, "classes", "samples", "train_samples", "test_samples")
 """The axes that change the task. Configurations are ranked within each of their combinations."""
 
-_PLAIN_KEYS = ("data", "case", "preset", "neuron", "rule", "encoder", "architecture")
+_PLAIN_KEYS = (
+    "data",
+    "case",
+    "preset",
+    "neuron",
+    "rule",
+    "encoder",
+    "architecture",
+    "ann",
+    "conversion",
+)
 _PLACE = ("seed", "fold")
 
 

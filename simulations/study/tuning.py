@@ -18,6 +18,7 @@ from spikewright.simulations.study.description import describe, digest
 FACTORS = {
     "rule__rate": 5,
     "rule__rule__rate": 5,
+    "training__rate": 5,
     "rule__jump": 3,
     "neuron__tau": 3,
     "neuron__tau_s": 3,
@@ -74,10 +75,8 @@ def space_for(model: SpikingClassifier, space: Space | None, fixed: Collection[s
             for key, factor in FACTORS.items()
             if settings.get(key)
         }
-        if model.target_rate is not None:
-            low, high = (
-                AUTO_RATES if model.target_rate == "auto" else [float(model.target_rate)] * 2
-            )
+        if (rate := settings.get("target_rate")) is not None:
+            low, high = AUTO_RATES if rate == "auto" else [float(rate)] * 2
             space["target_rate"] = Range(low / 2, min(2 * high, 1.0), log=True)
     return {
         key: values

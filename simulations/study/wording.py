@@ -18,7 +18,7 @@ def controls_text(row: Mapping[str, Any]) -> str:
     """Say which controls a row of the answer beats."""
     groups: dict[str, list[str]] = {"Beats": [], "Trails": [], "Not shown to beat": []}
     for name, title in CONTROL_NAMES.items():
-        if pd.notna(p := row.get(f"p_{name}")):
+        if pd.notna(p := row.get(f"p_{name}", pd.NA)):
             clear = "Beats" if name in row["beats"] else "Trails"
             verdict = clear if p < ALPHA else "Not shown to beat"
             groups[verdict].append(f"the {title} ({row[f'control_{name}']:.1%}, {_p_text(p)})")

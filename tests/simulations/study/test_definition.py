@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from brian2 import ms
+from PIL import Image
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -154,7 +155,10 @@ def test_the_built_in_grids(name, count, tmp_path):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_built_in_study_is_valid(name, tmp_path):
-    assert not Study.load(name, data="patterns").cells(tmp_path)["stored"].any()
+    for number in range(20):
+        (tmp_path / str(number % 2)).mkdir(exist_ok=True)
+        Image.new("L", (9, 9), number).save(tmp_path / f"{number % 2}/IMG_{number}.png")
+    assert not Study.load(name, data=tmp_path).cells(tmp_path)["stored"].any()
 
 
 def test_slices_and_changes_from_the_command_line(tmp_path):
