@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from spikewright.encoders import CurrentEncoder
 from spikewright.learning.ann_training import ANNTraining
-from spikewright.learning.quantization import to_loihi
+from spikewright.learning.quantization import ROOMY_BIAS, to_loihi
 from spikewright.learning.spiking_layers import spiking_network
 from spikewright.models import Network
 from spikewright.models.ann import ANN, MaxPool
@@ -112,11 +112,18 @@ class Conversion(BaseEstimator):
         ceilings = self._ceilings(ann, outputs)
         span = _input_span(ann, X) if self.loihi else None
         network, origins = spiking_network(ann, encoder, ceilings, self.start, self.align, span)
+        if self.loihi:  # a higher ceiling makes a channel's bias smaller, until it fits its bits
+            for name, position in origins.items():
+                bias = np.abs(network.layer(name).values["bias"]).reshape(
+                    -1, len(ceilings[position])
+                )
+                ceilings[position] *= np.maximum(bias.max(axis=0) / ROOMY_BIAS, 1)
         if self.fine_tune:
             training = ANNTraining(self.fine_tune, rate=2e-4, validation=0)
             ann, _ = training.train(ann, X, None, rng, rounding=(ceilings, self.levels))
-            network, origins = spiking_network(ann, encoder, ceilings, self.start, self.align, span)
             outputs = activations(ann, probe, ceilings)
+        if self.fine_tune or self.loihi:
+            network, origins = spiking_network(ann, encoder, ceilings, self.start, self.align, span)
         if self.calibrate:
             wanted = {name: outputs[n] / ceilings[n] for name, n in origins.items()}
             _calibrate(network, wanted, lambda part, name: count(part, probe, name))

@@ -10,6 +10,8 @@ from spikewright.models.loihi import MAX_BIAS, MAX_EXPONENT, MAX_WEIGHT, SHIFT, 
 THRESHOLD = 512
 MAX_STEPS = 512
 """The steps for which the output's 24 bits can add up its highest score."""
+ROOMY_BIAS = 0.9 * MAX_BIAS / THRESHOLD
+"""The largest bias, in thresholds, that leaves its bits room for calibration."""
 _LOWEST = -(2**23 - 1)
 
 

@@ -11,6 +11,7 @@ from sklearn.datasets import load_digits
 from spikewright.analysis.duration import Curve, Point
 from spikewright.learning import ANNTraining, Conversion, read_onnx
 from spikewright.learning.jax_ann import ann_scores
+from spikewright.models import build_ann
 from spikewright.simulations import ConvertedClassifier, Results, SpikingClassifier, Study
 from spikewright.simulations.study.cell import run_cell
 
@@ -196,3 +197,13 @@ def test_a_study_stores_the_curve_and_the_estimates_and_reports_them(model, tmp_
     assert record["curve"]["accuracies"][-1] == row["accuracy"] > 0.9
     assert row["estimated_balanced_energy_mj"] <= row["estimated_best_energy_mj"]
     assert "Estimated energy (mJ)" in results.report().read_text()
+
+
+def test_a_bias_too_large_for_loihi_is_scaled_and_not_cut():
+    ann = build_ann("mlp", (4,), 2)
+    ann.layers[0].weights = np.abs(ann.layers[0].weights)
+    ann.layers[0].bias -= 200 * ann.layers[0].weights.sum(axis=0)
+    X = np.uint8([[0] * 4, *np.random.default_rng(0).integers(200, 215, (99, 4))])
+    spiking = ConvertedClassifier(ann, 500, Conversion(100, loihi=True), spread=1).fit(X)
+    expected = ann_scores(ann, X)
+    assert np.abs(next(spiking._scores(X)) - expected).mean() < 0.1 * np.abs(expected).mean()
