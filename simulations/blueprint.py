@@ -3,10 +3,9 @@
 Every number that a user may change lives in a `Values` mapping instead.
 """
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any, Literal
-
-from brian2 import get_dimensions
 
 from spikewright.models.connectivity import Shape
 
@@ -86,6 +85,10 @@ class Blueprint:
 
 def declaration(name: str, value: Any, flags: str = "shared, constant") -> str:
     """Return the line of Brian2 equations that declares a variable with the unit of `value`."""
-    dimensions = get_dimensions(value)
-    unit = "1" if dimensions.is_dimensionless else repr(dimensions)
+    unit = _unit(getattr(value, "dim", None))
     return f"{name} : {unit} ({flags})" if flags else f"{name} : {unit}"
+
+
+@functools.cache
+def _unit(dimensions: Any) -> str:
+    return "1" if dimensions is None or dimensions.is_dimensionless else repr(dimensions)

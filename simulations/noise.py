@@ -53,6 +53,8 @@ class Streams:
 
     def rewrite(self, code: str, key: str, step: str, index: str) -> str:
         """Make `code` draw by sample key, step and the index of the neuron or synapse."""
+        if "rand" not in code and "xi" not in code:
+            return code
 
         def uniform() -> str:
             salt = f"noise_mix(noise_mix({key}, {next(self._numbers)}), {step})"

@@ -1,6 +1,7 @@
 """From a network description, and the rules that train it, to a blueprint and its values."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
@@ -80,8 +81,7 @@ class _Planner:
     def _localise(self, code: str, suffix: str = "", index: str = "i") -> str:
         """Make time count from the sample's start, and random numbers depend on its key."""
         step = f"(t_in_timesteps - sample_start{suffix})"
-        code = _renamed(strip_comments(code), {"t": f"({step}*dt)"})
-        return self.streams.rewrite(code, f"sample_key{suffix}", step, index)
+        return self.streams.rewrite(_with_time(code, step), f"sample_key{suffix}", step, index)
 
     def _declare(self, owner: GroupPlan | SynapsePlan, name: str, value: Any) -> None:
         if (owner.name, name) not in self.plan.values:
@@ -241,6 +241,11 @@ class _Planner:
 def _renamed(code: str, names: Mapping[str, str]) -> str:
     """Replace whole words, in one pass: a plan is made for every batch."""
     return _WORD.sub(lambda word: names.get(word[0], word[0]), code) if code else code
+
+
+@functools.lru_cache(maxsize=1024)
+def _with_time(code: str, step: str) -> str:
+    return _renamed(strip_comments(code), {"t": f"({step}*dt)"})
 
 
 def _rule_code(rule: Plasticity) -> list[str]:
