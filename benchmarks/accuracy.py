@@ -1,4 +1,4 @@
-"""Every accuracy in docs/results.md, in percent, with the untrained control in brackets.
+"""The accuracies in docs/results.md that no study gives, in percent, and the untrained in brackets.
 
 Runs on synthetic tasks train on 1,800 samples, test on 1,000, and average the seeds 42 to 44.
 The MNIST section reads the folder mnist/ in SPIKEWRIGHT_DATA.
@@ -19,7 +19,6 @@ from spikewright.models import (
     LIF,
     STIMULUS,
     Dense,
-    Hybrid,
     Layer,
     LevyBaxter,
     MetaNeuron,
@@ -33,8 +32,8 @@ from spikewright.simulations.presets import PRESETS
 
 SEEDS = (42, 43, 44)
 SOURCES = ("bernoulli", "markov", "poisson")
-NEURONS = (LIF(), LevyBaxter(), Perceptron(), MetaNeuron(), Hybrid())
-RULES = (STDP(), SDSP(), Tempotron(), RewardSTDP(), BAL(), Backprop())
+NEURONS = (LIF(), LevyBaxter(), Perceptron(), MetaNeuron())
+RULES = (SDSP(), Tempotron(), RewardSTDP(), BAL(), Backprop())
 
 
 def name(estimator):
@@ -73,35 +72,12 @@ def controls():
         )
 
 
-def grid():
-    columns = [(task, size) for size in (16, 128) for task in SOURCES]
-    header("rule", "neuron", *(f"{task}, {size}" for task, size in columns))
-    for rule in RULES:
-        for neuron in NEURONS:
-            runs = (results(SpikingClassifier(neuron, rule, size), task) for task, size in columns)
-            row(name(rule), name(neuron), *map(cell, runs))
-
-
-def wide():
-    header("`markov`, 1,024 neurons, 2 epochs, seed 42", *map(name, NEURONS))
-    for rule in RULES:
-        models = (SpikingClassifier(neuron, rule, 1024, epochs=2) for neuron in NEURONS)
-        row(name(rule), *(cell(results(model, "markov", SEEDS[:1])) for model in models))
-
-
-def wide_stdp():
-    header("STDP, 1,024 neurons, 10 epochs, seed 42", *SOURCES)
-    for neuron in NEURONS[:2]:
-        model = SpikingClassifier(neuron, STDP(), 1024)
-        row(name(neuron), *(cell(results(model, task, SEEDS[:1])) for task in SOURCES))
-
-
 def timing():
-    header("`patterns`", *map(name, NEURONS[:4]))
-    for rule in RULES[1:]:
+    header("`patterns`", *map(name, NEURONS))
+    for rule in RULES:
         row(
             name(rule),
-            *(cell(results(SpikingClassifier(each, rule), "patterns")) for each in NEURONS[:4]),
+            *(cell(results(SpikingClassifier(each, rule), "patterns")) for each in NEURONS),
         )
     neurons = (*NEURONS[:3], MetaNeuron(tau_s=3 * ms))
     models = (preset("patterns-sdsp").set_params(neuron=each) for each in neurons)
@@ -181,4 +157,4 @@ def capacity():
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, controls, grid, wide, wide_stdp, timing, mnist, labels, capacity)
+    run_sections(__doc__, controls, timing, mnist, labels, capacity)
