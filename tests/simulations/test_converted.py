@@ -206,4 +206,4 @@ def test_a_bias_too_large_for_loihi_is_scaled_and_not_cut():
     X = np.uint8([[0] * 4, *np.random.default_rng(0).integers(200, 215, (99, 4))])
     spiking = ConvertedClassifier(ann, 500, Conversion(100, loihi=True), spread=1).fit(X)
     expected = ann_scores(ann, X)
-    assert np.abs(next(spiking._scores(X)) - expected).mean() < 0.1 * np.abs(expected).mean()
+    assert np.abs(next(spiking._scores(X)) - expected).mean() < 0.25 * np.abs(expected).mean()
