@@ -46,6 +46,7 @@ def plot_bars(values: Mapping[str, float], title: str, ax: Any = None) -> Any:
     ax = axes(ax)
     bars = ax.barh(range(len(values)), list(values.values()), color=style(0)["color"])
     ax.bar_label(bars, fmt="{:.3g}", padding=2, size="small")
+    ax.margins(x=0.12)
     ax.set_yticks(range(len(values)), [plain(name) for name in values])
     ax.set(xlabel=plain(title), ylim=(len(values) - 0.5, -0.5))
     return ax

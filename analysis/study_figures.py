@@ -21,6 +21,7 @@ TITLES = {
     "test_seconds": "Test time (s)",
     "synaptic_operations": "Synaptic operations a sample",
     "network_spikes": "Network spikes a sample",
+    "ann": "ANN",
     "size": "Size (neurons a layer)",
     "lzc": "Normalised LZC of the output",
 }

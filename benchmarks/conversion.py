@@ -8,6 +8,7 @@ import os
 import pickle
 from pathlib import Path
 
+import numpy as np
 from tables import header, row, run_sections
 
 from spikewright.analysis import compute_stick
@@ -24,7 +25,11 @@ def task(name):
     folder = Path(os.environ["SPIKEWRIGHT_DATA"])
     if name == "alphabet":
         return *load(folder / "sign_mnist").split(), 30
-    data = load(folder / "asl_digits", image_size=28, groups="runs" if name == "signers" else None)
+    data = load(folder / "asl_digits", image_size=28, groups=None if name == "digits" else "runs")
+    if name == "largest":  # one signer, whose 211 photographs look unlike all others
+        groups, sizes = np.unique(data.groups, return_counts=True)
+        held = data.groups == groups[sizes.argmax()]
+        return data.subset(~held), data.subset(held), 200
     return *data.split(0.2, SEED), 200
 
 
@@ -41,7 +46,7 @@ def percent(value):
     return f"{100 * value:.2f}"
 
 
-def measure(name):
+def measure(name, architectures=ANN_ARCHITECTURES[::-1]):
     train, test, epochs = task(name)
     recipes = {
         "default": Conversion(),
@@ -61,7 +66,7 @@ def measure(name):
         "firing rate",
         "best, then 1 to 5 points below: steps",
     )
-    for architecture in reversed(ANN_ARCHITECTURES):
+    for architecture in architectures:
         ann = trained(name, architecture, train, epochs)
         for recipe, conversion in recipes.items():
             model = ConvertedClassifier(ann, STEPS, conversion, random_state=SEED).fit(
@@ -126,5 +131,9 @@ def signers():
     measure("signers")
 
 
+def largest():
+    measure("largest", ["vgg9"])
+
+
 if __name__ == "__main__":
-    run_sections(__doc__, alphabet, digits, signers)
+    run_sections(__doc__, alphabet, digits, signers, largest)

@@ -57,6 +57,7 @@ def convert(
     return commands.report_of(result, data, out) | {
         "input": f"(X - {mean}) / {spread}" if np.size(mean) <= 4 else "standardised",
         "loihi_estimate": estimate and dataclasses.asdict(estimate),
+        "first_layer_on_chip": model.conversion_.loihi,
         "compute_stick": stick._asdict() if stick else None,
     }
 

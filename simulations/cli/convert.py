@@ -80,6 +80,7 @@ def _rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
     ]
     costs = "{latency_ms:.3g} ms, {power_mw:.3g} mW, {energy_mj:.3g} mJ"
     loihi, stick = report["loihi_estimate"], report["compute_stick"]
+    host = "" if report["first_layer_on_chip"] else ", without the first layer's weighted sum"
     rows = [
         first,
         ("ANN accuracy", f"{report['ann_accuracy']:.1%}"),
@@ -95,7 +96,7 @@ def _rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
         ),
         (
             "Loihi, estimated",
-            f"{costs}, {{cores}} cores".format(**loihi) if loihi else "does not fit",
+            f"{costs}, {{cores}} cores{host}".format(**loihi) if loihi else "does not fit",
         ),
         ("Compute Stick 2, from the paper", stick and costs.format(**stick)),
     ]

@@ -101,10 +101,14 @@ def plots_for(
         yield plot(
             "lzc-classes", caption, analysis.plot_lzc_by_class, first["lzc_by_class"], height=height
         )
-        caption = "The same by output population, which is what the LZC readout reads."
-        yield plot(
-            "lzc-populations", caption, analysis.plot_lzc_by_population, first["lzc_by_population"]
-        )
+        if len(next(iter(first["lzc_by_population"].values()))) > 1:
+            caption = "The same by output population, which is what the LZC readout reads."
+            yield plot(
+                "lzc-populations",
+                caption,
+                analysis.plot_lzc_by_population,
+                first["lzc_by_population"],
+            )
     counts = np.sum(
         [each["confusion"] for each in own if each["classes"] == first["classes"]], axis=0
     )
