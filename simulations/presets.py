@@ -21,9 +21,8 @@ from spikewright.models import (
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
 
-_CTE_NETWORK = {"neuron": DiscreteLIF(), "size": (128, 10), "readout": "count", "target_rate": None}
+_CTE_NETWORK = {"neuron": DiscreteLIF(), "readout": "count", "target_rate": None, "epochs": 30}
 _CTE_RULE: dict[str, Any] = {
-    "batch_size": 128,
     "learn_neurons": False,
     "validation": 0.05,
     "patience": 30,  # the rate is annealed, so the last epochs are the best
@@ -70,15 +69,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         **_CTE_NETWORK,
         "encoder": ClusterTriggered2D(),
         "architecture": ConvDense(strength=2),
-        "rule": Backprop(0.15, goal=0.7, **_CTE_RULE, smoothing=0.05, shift=1),
-        "epochs": 30,
+        "rule": Backprop(0.15, 128, goal=0.7, **_CTE_RULE, smoothing=0.05, shift=1),
+        "size": (128, 10),
     },
     "cte-nmnist": {
         **_CTE_NETWORK,
         "encoder": ClusterTriggered3D(9, time_kernel=3, size=28),  # the paper has 7 of 32 bins
         "architecture": ConvDense(),
-        "rule": Backprop(0.1, goal=0.9, **_CTE_RULE, smoothing=0.1, shift=2),
-        "epochs": 24,
+        "rule": Backprop(0.1, 64, goal=0.6, **_CTE_RULE, smoothing=0.1, shift=2),
+        "size": (128, 100),
     },
     "matched-backprop": {"rule": Backprop(), "architecture": Feedforward(mean=0)},
     "patterns-sdsp": {"rule": SDSP(), "architecture": Feedforward(16, mean=0), "size": (1024, 100)},
