@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
+from spikewright.datasets import load
 from spikewright.encoders import SpikeTrains
 from spikewright.learning import Backprop
 from spikewright.learning.descent import Descent, Recipe
 from spikewright.learning.event_layer import EventLayer
 from spikewright.learning.shifts import shifted
 from spikewright.models import ConvDense, DiscreteLIF
-from spikewright.simulations import SpikingClassifier
+from spikewright.simulations import SpikingClassifier, preset
 
 STEPS, GOAL = 4, 0.5
 RECIPE = Recipe(weight_decay=0.5, smoothing=0.2, penalty=0, relative=False, width=2)
@@ -88,6 +89,18 @@ def test_shifts_teach_places_that_the_data_lack(tmp_path):
     assert classifier(6).fit(*centred).score(*anywhere) < 0.8
     classifier(6, shift=2).fit(*centred).save(tmp_path / "model.npz")
     assert SpikingClassifier.load(tmp_path / "model.npz").score(*anywhere) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [("cte-mnist", "mnist"), ("cte-nmnist", "nmnist_frames")]
+)
+def test_the_presets_learn_digits(mnist_folder, name, folder):
+    if not (path := mnist_folder.with_name(folder)).is_dir():
+        pytest.skip(f"SPIKEWRIGHT_DATA holds no {folder}/")
+    train, _ = load(path).split()
+    model = preset(name).set_params(epochs=2, rule__batch_size=64, rule__shift=0, random_state=0)
+    model.fit(train.X[:2000], train.y[:2000])
+    assert model.score(train.X[2000:3000], train.y[2000:3000]) > 0.8
 
 
 @pytest.mark.parametrize(("shape", "y"), [((5, 6), 2), ((5, 6, 3), 2), ((2, 5, 6), 3)])
