@@ -4,6 +4,7 @@ All train the same layers with AdamW on the same batch of 128. Our time depends 
 our network first learns for a while, and the last case has input at every place.
 The data are the folders mnist/, nmnist_frames/ and nmnist/ in SPIKEWRIGHT_DATA.
 Set PEER_PYTHON if torch, snntorch and spikingjelly are in another environment.
+Our products run in OpenBLAS. Where OPENBLAS_CORETYPE holds it to AVX2, we take up to twice as long.
 """
 
 import os
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from tables import header, row, run_sections
+from threadpoolctl import threadpool_info
 
 from spikewright.datasets import load
 from spikewright.encoders import ClusterTriggered2D, ClusterTriggered3D, SpikeTrains
@@ -70,6 +72,8 @@ def conv():
         peers, own = [theirs(peer, X, y) for peer in PEERS], ours(X, y)
         shape, times = "x".join(map(str, X.shape[1:])), (f"{each:.2f}" for each in (*peers, own))
         row(name, shape, f"{X.totals().mean():.0f}", *times, f"{min(peers) / own:.1f}")
+    kernels = {each["architecture"] for each in threadpool_info() if "architecture" in each}
+    print(f"\nOpenBLAS kernels: {', '.join(sorted(kernels))}")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ NOISE = (0, 0.1, 0.25, 0.5, 1)
 
 
 def gate():
-    """Train on clean data without the gate and with it. p is McNemar's exact test against no gate."""
+    """Train on clean data without the gate and with it. p is McNemar's exact test."""
     train, test = load(DATA / "nmnist_frames").split()
     ungated = {}
     header("gate", "noise", "accuracy", "p", "input spikes", "network spikes", "controls")
