@@ -27,7 +27,7 @@ benchmarks: install compiler
 	for script in simulation lzc backprop conv encoders memory study conversion_speed; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 accuracy: install compiler
-	for script in accuracy conversion loihi_costs; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in accuracy conversion conv_events loihi_costs; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 install: $(VENV)/installed
 

@@ -23,7 +23,7 @@ from tables import header, row, run_sections
 from spikewright.simulations import ConvertedClassifier
 from spikewright.simulations.assembly import private_device
 
-STOCK_SAMPLES, EARLY_EXIT = 200, 40
+STOCK_SAMPLES, EARLY_EXIT = 200, 200
 
 
 def stock(model, X):

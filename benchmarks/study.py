@@ -84,21 +84,33 @@ def stock_jobs(study):
         )
 
 
+def on_one_and_two_cores(folder, *options):
+    header("24 cells, cold cache", "seconds", "mean accuracy (%)", "speed-up")
+    ours = {}
+    for workers in (1, 2):
+        out = folder / f"ours{workers}"
+        command = (SPIKEWRIGHT, "study", folder / "grid.toml", "--out", out, *options)
+        ours[workers] = seconds(*command, cores=workers, SPIKEWRIGHT_CACHE=str(out / "cache"))
+        accuracy = 100 * pd.read_csv(out / "grid.results.csv")["accuracy"].mean()
+        gain = f"{ours[1] / ours[workers]:.2f} over one worker"
+        row(f"ours, {workers} of the cores", f"{ours[workers]:.1f}", f"{accuracy:.1f}", gain)
+    return ours
+
+
+def wider():
+    """The same grid at 256 and 512 neurons, where starting up matters less."""
+    with tempfile.TemporaryDirectory() as name:
+        (Path(name) / "grid.toml").write_text(GRID)
+        on_one_and_two_cores(Path(name), "--set", "size=256,512")
+
+
 def grid():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "grid.toml").write_text(GRID)
         jobs = list(stock_jobs(Study.load(folder / "grid.toml")))
         (folder / "jobs").write_bytes(pickle.dumps(jobs))
-        header("24 cells, cold cache", "seconds", "mean accuracy (%)", "speed-up")
-        ours = {}
-        for workers in (1, 2):
-            out = folder / f"ours{workers}"
-            command = (SPIKEWRIGHT, "study", folder / "grid.toml", "--out", out)
-            ours[workers] = seconds(*command, cores=workers, SPIKEWRIGHT_CACHE=str(out / "cache"))
-            accuracy = 100 * pd.read_csv(out / "grid.results.csv")["accuracy"].mean()
-            gain = f"{ours[1] / ours[workers]:.2f} over one worker"
-            row(f"ours, {workers} of the cores", f"{ours[workers]:.1f}", f"{accuracy:.1f}", gain)
+        ours = on_one_and_two_cores(folder)
         stock = seconds(
             sys.executable, Path(__file__).with_name("study_stock.py"), folder, 2, cores=2
         )
@@ -135,4 +147,4 @@ def stored():
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, grid, stored)
+    run_sections(__doc__, grid, wider, stored)

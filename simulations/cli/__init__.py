@@ -1,5 +1,7 @@
 """The ``spikewright`` command. It imports the rest only once a command runs."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -24,6 +26,9 @@ def main() -> None:
     """Run the command line. A user's mistake is one line on standard error, and exit status 2."""
     from spikewright.simulations.compiler import CompilerError
 
+    # Imports make a million lasting objects, and searching them for garbage took a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], "spikewright", standalone_mode=False))
     except typer.TyperException as error:

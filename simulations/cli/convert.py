@@ -31,7 +31,7 @@ def convert(
         list[str] | None,
         Option(
             "--set",
-            help="Any setting, such as early_exit=40 or spread=255. Repeatable.",
+            help="Any setting, such as early_exit=200 or spread=255. Repeatable.",
         ),
     ] = None,
     classes: Classes = None,

@@ -3,6 +3,8 @@
 Workers import this module first, so it imports nothing heavy.
 """
 
+import gc
+import importlib
 import os
 import signal
 import threading
@@ -94,10 +96,10 @@ class LocalPool:
 
 
 def _new_worker() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=ONE_THREAD)
+    return ProcessPoolExecutor(1, initializer=_prepare, initargs=(os.getpid(),), env=ONE_THREAD)
 
 
-def _follow(parent: int) -> None:
+def _prepare(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it, compilers and all, however it ends."""
     os.setsid()
 
@@ -107,3 +109,7 @@ def _follow(parent: int) -> None:
         os.killpg(0, signal.SIGKILL)
 
     threading.Thread(target=watch, daemon=True).start()
+    gc.disable()  # what imports make lasts, and need never be searched for garbage
+    importlib.import_module("spikewright.simulations.study.cell")
+    gc.freeze()
+    gc.enable()

@@ -37,13 +37,7 @@ def read_study(source: str | Path, changes: Mapping[str, Any]) -> dict[str, Any]
     settings = {"name": path.stem} | _settings(body, path.parent)
     if isinstance(cases := settings.get("cases"), list):
         settings["cases"] = [
-            {
-                key: value
-                for key, value in _settings(case, path.parent).items()
-                if key == "name" or key not in changes
-            }
-            if isinstance(case, dict)
-            else case
+            _changed(_settings(case, path.parent), changes) if isinstance(case, dict) else case
             for case in cases
         ]
     data = changes.get("data", TASKS[0])
@@ -71,6 +65,15 @@ def read_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         values = [value if isinstance(value, Real | tuple) else word for word, value in parsed]
         settings[key] = values[0] if len(values) == 1 else values
     return settings
+
+
+def _changed(case: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Let `changes` win over a case's settings. Its name says so, or it would claim too much."""
+    replaced = [key for key in case if key != "name" and key in changes]
+    kept = {key: value for key, value in case.items() if key not in replaced}
+    if replaced and "name" in kept:
+        kept["name"] = f"{kept['name']} (with other {' and '.join(replaced)})"
+    return kept
 
 
 def _settings(table: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -161,6 +161,12 @@ def test_every_built_in_study_is_valid(name, tmp_path):
     assert not Study.load(name, data=tmp_path).cells(tmp_path)["stored"].any()
 
 
+def test_a_case_that_is_changed_says_so(tmp_path):
+    cells = Study.load("architectures", epochs=1).cells(tmp_path)
+    assert set(cells["case"]) == {"convolutional (with other epochs)", "reservoir"}
+    assert set(cells["epochs"]) == {1}
+
+
 def test_slices_and_changes_from_the_command_line(tmp_path):
     changes = read_assignments(["size=16,(32, 8)", "neuron.tau=5ms", "seeds=1,2", "classes=0,1"])
     assert changes == {
