@@ -32,6 +32,15 @@ def classifier_for(
     return model
 
 
+def default_test_size(source: str, model: ConvertedClassifier) -> float:
+    """Return the share to test on, where the data have no split of their own.
+
+    A user's ANN needs few samples to calibrate. A saved one must get the split that it was trained
+    with, or it would be tested on its training data.
+    """
+    return 0.2 if model.trains or source.lower().endswith(".npz") else 0.8
+
+
 def convert(
     model: ConvertedClassifier,
     data: Dataset,
@@ -40,11 +49,9 @@ def convert(
     out: Path | None,
     figure: Path | None,
 ) -> commands.Report:
-    """Fit and score. A trained network needs few samples to calibrate, so most are for testing."""
+    """Fit and score the model, and estimate its costs."""
     if figure:
         _check_figure(figure)
-    if test_size is None and not data.has_split:
-        test_size = 0.2 if model.trains else 0.8
     result = commands.fit_and_score(model, data, test_size, controls, out)
     assert isinstance(result, ConvertedResult)
     if figure:

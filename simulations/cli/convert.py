@@ -40,7 +40,7 @@ def convert(
         float | None,
         Option(
             help="Fraction or number of test samples; by default the file's own split, or "
-            "else 0.2, and 0.8 for a trained network."
+            "else 0.2, and 0.8 for an ONNX file."
         ),
     ] = None,
     controls: Annotated[bool, Option(help="Also score the controls.")] = True,
@@ -65,6 +65,8 @@ def convert(
     }
     classifier = converting.classifier_for(model, options, assignments or [])
     dataset = commands.read(data, classes, 2000, seed, reading)
+    if test_size is None and not dataset.has_split:
+        test_size = converting.default_test_size(model, classifier)
     report = converting.convert(classifier, dataset, test_size, controls, out, figure)
     show(report, as_json, _rows(report))
 

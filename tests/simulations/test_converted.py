@@ -207,3 +207,16 @@ def test_a_bias_too_large_for_loihi_is_scaled_and_not_cut():
     spiking = ConvertedClassifier(ann, 500, Conversion(100, loihi=True), spread=1).fit(X)
     expected = ann_scores(ann, X)
     assert np.abs(next(spiking._scores(X)) - expected).mean() < 0.25 * np.abs(expected).mean()
+
+
+def test_a_converted_model_in_format_2_opens_whole():
+    stored = SpikingClassifier.load(Path(__file__).with_name("model-v2.npz"))
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    assert np.array_equal(stored.predict_ann(X), X.argmax(axis=1))
+    assert np.mean(stored.predict(X) == X.argmax(axis=1)) > 0.9
+
+
+def test_a_saved_ann_is_not_tested_on_its_training_data(run, model):
+    np.savez("digits.npz", X=IMAGES[:500], y=Y[:500])
+    model.save("first.npz")
+    assert json.loads(run("convert first.npz digits.npz --no-controls --json")[1])["samples"] == 100
