@@ -56,7 +56,7 @@ def export():
     compare(
         "DiscreteLIF, convolution, 8x8 digits",
         Dataset(digits.images / 16, digits.target),
-        neuron=DiscreteLIF(),
+        neuron=DiscreteLIF(reset="zero"),
         rule=Backprop(learn_neurons=False),  # snnTorch takes one threshold for a feature map
         architecture=ConvDense(8),
         encoder=RateEncoder(steps=16),

@@ -158,7 +158,7 @@ IN_VOLTS = Neuron(
     ("model", "kind"),
     [
         (LIF(bias=0.4, tau_s=2 * ms), "CubaLIF"),
-        (DiscreteLIF(0.8), "LIF"),
+        (DiscreteLIF(0.8, reset="zero"), "LIF"),
         (Perceptron(bias=0.3), "LIF"),
         (own("dv/dt = 0.07/ms : 1", "v = -0.2"), "IF"),
         (IN_VOLTS, "CubaLIF"),
@@ -184,7 +184,7 @@ def test_a_voltage_right_at_the_threshold(tmp_path, test, fires):
 
 @pytest.mark.parametrize("shifts", [3, 48])
 def test_convolution_pooling_and_flattening(tmp_path, shifts):
-    rng, neuron = np.random.default_rng(3), DiscreteLIF().define()
+    rng, neuron = np.random.default_rng(3), DiscreteLIF(reset="zero").define()
     shapes = {"maps": (4, 4, 3), "pooled": (2, 2, 3), "output": (7,)}
     layers = [Layer(name, shape, neuron) for name, shape in shapes.items()]
     layers[0].values["threshold_shift"] = np.resize(rng.uniform(-0.4, 0.4, shifts), 48)
@@ -199,7 +199,7 @@ def test_convolution_pooling_and_flattening(tmp_path, shifts):
 
 
 def test_delays_loops_and_shortcuts(tmp_path):
-    network, rng = chain(DiscreteLIF(), 0.8), np.random.default_rng(4)
+    network, rng = chain(DiscreteLIF(reset="zero"), 0.8), np.random.default_rng(4)
     network.projections[0].delay, network.dt = 2, 2 * ms
     loop = Sparse(np.repeat(np.arange(12), 3), rng.integers(12, size=36))
     network.projections += [
@@ -212,8 +212,10 @@ def test_delays_loops_and_shortcuts(tmp_path):
 
 def test_event_frames_stay_channels_first(tmp_path):
     rng = np.random.default_rng(1)
-    brief = Brief((2, 3, 4), 1 * ms, DiscreteLIF(), (9,), 3, True, "all", None, rng)
-    graph = check_export(ConvDense(2).build(brief), tmp_path / "a.nir", 3)
+    brief = Brief((2, 3, 4), 1 * ms, DiscreteLIF(reset="zero"), (9,), 3, True, "all", None, rng)
+    network = ConvDense(2, strength=2).build(brief)
+    network.projections[-1].gain = 2.0
+    graph = check_export(network, tmp_path / "a.nir", 3)
     assert graph.input_type[STIMULUS].tolist() == [2, 3, 4]
 
 
@@ -346,5 +348,5 @@ def test_bad_files_and_arguments(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="more than the limit of 500 bytes"):
         import_nir(path)
     monkeypatch.setitem(sys.modules, "nir", None)
-    with pytest.raises(ImportError, match="pip install"):
+    with pytest.raises(ImportError, match="extra .exchange"):
         import_nir(path)
