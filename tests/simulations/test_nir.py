@@ -348,5 +348,5 @@ def test_bad_files_and_arguments(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="more than the limit of 500 bytes"):
         import_nir(path)
     monkeypatch.setitem(sys.modules, "nir", None)
-    with pytest.raises(ImportError, match="extra .exchange"):
+    with pytest.raises(ImportError, match="extra 'exchange'"):
         import_nir(path)
