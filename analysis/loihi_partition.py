@@ -20,6 +20,10 @@ SYNAPSE_BYTES = 3
 """8 bits of weight, 6 of delay and 10 to name the compartment. No weight is shared."""
 
 
+class DoesNotFitError(ValueError):
+    """A single neuron needs more than a core has."""
+
+
 class Core(NamedTuple):
     """The neurons of one layer that a core holds, and what they use of each of its `LIMITS`."""
 
@@ -144,7 +148,7 @@ class _Packer:
 
     def require(self, limit: str, needed: int) -> None:
         if needed > LIMITS[limit]:
-            raise ValueError(
+            raise DoesNotFitError(
                 f"layer {self.layer.name!r} does not fit Loihi: one of its neurons needs "
                 f"{needed:,} {limit.replace('_', ' ')}, and a core has {LIMITS[limit]:,}"
             )

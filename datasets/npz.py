@@ -1,6 +1,5 @@
-"""Data sets and spike trains in NumPy's ``.npz`` files. See docs/events.md for the latter."""
+"""Data sets and spike trains in NumPy's ``.npz`` files. See docs/encoders.md for the latter."""
 
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ import numpy as np
 from brian2 import second
 
 from spikewright.datasets.dataset import Dataset
+from spikewright.datasets.destinations import check_destination, replacing
 from spikewright.datasets.idx import MAX_BYTES
 from spikewright.encoders import SpikeTrains
 
@@ -81,9 +81,8 @@ def save_spikes(path: str | Path, data: Dataset, overwrite: bool = False) -> Non
     } | {name: np.array(np.asarray(c).tolist()) for name, c in columns.items() if c is not None}
     if sum(np.asarray(each).nbytes + 256 for each in arrays.values()) > MAX_BYTES:
         raise ValueError(f"cannot write {path}: the spikes are over the limit of 4 GiB a file")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as scratch:
-        np.savez_compressed(draft := Path(scratch) / "spikes.npz", allow_pickle=False, **arrays)
-        draft.replace(path)
+    with replacing(path, "spikes.npz") as draft:
+        np.savez_compressed(draft, allow_pickle=False, **arrays)
 
 
 def check_spikes_destination(path: Path, overwrite: bool) -> None:
@@ -91,16 +90,6 @@ def check_spikes_destination(path: Path, overwrite: bool) -> None:
     if path.suffix.lower() != ".npz":
         raise ValueError(f"cannot write {path}: the name of a spikes file ends in .npz")
     check_destination(path, overwrite)
-
-
-def check_destination(path: Path, overwrite: bool) -> None:
-    """Refuse a file that has no folder to be in, or that may not be replaced."""
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.is_dir():
-        raise IsADirectoryError(f"cannot write {path}: it is a folder")
-    if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists; choose another name, or ask to overwrite it")
 
 
 def _holds_spikes(file: Mapping[str, np.ndarray]) -> bool:

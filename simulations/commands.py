@@ -8,6 +8,7 @@ import numpy as np
 
 from spikewright.analysis import lz_complexity
 from spikewright.datasets import TASKS, Dataset, load
+from spikewright.datasets.destinations import check_folder
 from spikewright.datasets.loading import READING
 from spikewright.encoders import Recordings, SpikeTrains
 from spikewright.models.checks import check_choice
@@ -71,8 +72,7 @@ def report_of(result: Result, data: Dataset, out: Path | None) -> Report:
 
 def _check_destination(out: Path) -> None:
     """Find out before training that the model can be written, and would replace no data."""
-    if not out.parent.is_dir():
-        raise ValueError(f"cannot write {out}: there is no folder {out.parent}")
+    check_folder(out)
     if out.exists():
         try:
             SpikingClassifier.load(out)

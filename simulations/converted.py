@@ -133,7 +133,7 @@ class ConvertedClassifier(SpikingClassifier):
     def _controls(
         self, train: tuple[Any, Any], X: Any, predicted: np.ndarray
     ) -> dict[str, np.ndarray]:
-        controls = converted_evaluation.input_controls(train, X)
+        controls = converted_evaluation.rate_coded_controls(train, X)
         if self.trains:
             untrained = self._architecture(self._images(train[0]), self.training or ANNTraining())
             controls["untrained"] = self._classify(untrained, X)

@@ -8,15 +8,20 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.utils.validation import column_or_1d
 
-from spikewright.analysis import CountReadout, RidgeReadout, partition, score
+from spikewright.analysis import RidgeReadout, score
 from spikewright.analysis.duration import Curve, Point
 from spikewright.analysis.loihi_costs import estimate_loihi
 from spikewright.analysis.loihi_model import LoihiEstimate
-from spikewright.analysis.readouts import MAX_FEATURES
+from spikewright.analysis.loihi_partition import DoesNotFitError
 from spikewright.encoders import RateEncoder
 from spikewright.models import STIMULUS, Network
 from spikewright.simulations.backends import Outcome
-from spikewright.simulations.evaluation import Result, assemble_result, direct, predict_and_count
+from spikewright.simulations.evaluation import (
+    Result,
+    assemble_result,
+    input_controls,
+    predict_and_count,
+)
 
 if TYPE_CHECKING:
     from spikewright.simulations.converted import ConvertedClassifier
@@ -46,17 +51,16 @@ class ConvertedResult(Result):
 
         Returns None for a network that does not fit the chip; `partition` says why.
         """
-        try:
-            partition(network)
-        except ValueError:
-            return None
         share = (steps or self.steps) / self.steps
         spikes = {
             name: each if name == STIMULUS else each * share for name, each in self.spikes.items()
         }
-        return estimate_loihi(
-            network, steps or self.steps, spikes, self.synaptic_operations * share
-        )
+        try:
+            return estimate_loihi(
+                network, steps or self.steps, spikes, self.synaptic_operations * share
+            )
+        except DoesNotFitError:
+            return None
 
 
 def evaluate(
@@ -109,13 +113,8 @@ def evaluate(
     )
 
 
-def input_controls(train: tuple[Any, Any], X: Any) -> dict[str, np.ndarray]:
+def rate_coded_controls(train: tuple[Any, Any], X: Any) -> dict[str, np.ndarray]:
     """Classify `X` by the total, and by a ridge readout, of its rate-coded values."""
     encoder = RateEncoder(max_rate=1).fit(train[0])
     inputs = encoder.transform(train[0]), column_or_1d(train[1]), encoder.transform(X)
-    controls = {"count": direct(CountReadout(), lambda part: part.totals()[:, None], *inputs)}
-    if inputs[0].channels <= MAX_FEATURES:
-        controls["input"] = direct(
-            RidgeReadout(), lambda part: part.counts().reshape(len(part), -1), *inputs
-        )
-    return controls
+    return input_controls(RidgeReadout(), 1, *inputs)

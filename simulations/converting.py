@@ -8,6 +8,7 @@ import numpy as np
 
 from spikewright import analysis
 from spikewright.datasets import Dataset
+from spikewright.datasets.destinations import check_figure_name, check_folder
 from spikewright.learning import ANNTraining
 from spikewright.simulations import commands
 from spikewright.simulations.classifier import SpikingClassifier
@@ -70,8 +71,8 @@ def convert(
 
 
 def _check_figure(path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".pdf", ".svg") or not path.parent.is_dir():
-        raise ValueError(f"--figure needs a .png, .pdf or .svg in a folder that exists; got {path}")
+    check_figure_name(path)
+    check_folder(path)
     if path.exists():
         raise ValueError(f"{path} exists; --figure replaces no file")
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from spikewright.analysis.encoder_figures import plot_stages
 from spikewright.datasets import Dataset, save_spikes
-from spikewright.datasets.npz import check_destination, check_spikes_destination
+from spikewright.datasets.destinations import check_destination, check_figure_name
+from spikewright.datasets.npz import check_spikes_destination
 from spikewright.encoders import ClusterTriggered2D, ClusterTriggered3D, Encoder, default_encoder
 from spikewright.encoders.base import is_binary
 from spikewright.encoders.images import is_images
 from spikewright.encoders.recordings import Recordings, is_voxels
 from spikewright.simulations.options import assign, refuse_setting, resolve, split_assignment
 
-FIGURES = (".png", ".pdf", ".svg")
 _WINDOW_BITS = 128
 
 
@@ -28,8 +28,7 @@ def check_outputs(source: str, out: Path | None, figure: Path | None, overwrite:
     if out:
         check_spikes_destination(out, overwrite)
     if figure:
-        if figure.suffix.lower() not in FIGURES:
-            raise ValueError(f"cannot write {figure}: a figure is one of {', '.join(FIGURES)}")
+        check_figure_name(figure)
         check_destination(figure, overwrite)
 
 

@@ -123,14 +123,7 @@ def control_predictions(
 
     inputs = as_spikes(train[0]), column_or_1d(train[1]), as_spikes(X)
     populations = min(model.network_.layers[-1].populations, inputs[0].channels)
-    controls = {"count": direct(CountReadout(), lambda part: part.totals()[:, None], *inputs)}
-    readout = clone(model.readout_)
-
-    def features(part: SpikeTrains) -> np.ndarray:
-        return readout.features(Response(part, populations))
-
-    if features(inputs[0][:1]).shape[1] <= MAX_FEATURES:
-        controls["input"] = direct(readout, features, *inputs)
+    controls = input_controls(clone(model.readout_), populations, *inputs)
     if model.rule is not None and model.epochs:
         predicted = untrained(model).fit(*train).predict(X)
     return controls | {"untrained": predicted}
@@ -141,7 +134,23 @@ def untrained(model: "SpikingClassifier") -> "SpikingClassifier":
     return clone(model).set_params(epochs=0, random_state=model.seed_)
 
 
-def direct(
+def input_controls(
+    readout: Readout, populations: int, train: SpikeTrains, y: np.ndarray, test: SpikeTrains
+) -> dict[str, np.ndarray]:
+    """Classify the `test` spikes with no network: by their ``count``, and by the `readout`."""
+
+    def features(part: SpikeTrains) -> np.ndarray:
+        return readout.features(Response(part, populations))
+
+    controls = {
+        "count": _direct(CountReadout(), lambda part: part.totals()[:, None], train, y, test)
+    }
+    if features(train[:1]).shape[1] <= MAX_FEATURES:
+        controls["input"] = _direct(readout, features, train, y, test)
+    return controls
+
+
+def _direct(
     readout: Readout,
     features: Callable[[SpikeTrains], np.ndarray],
     train: SpikeTrains,

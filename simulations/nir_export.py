@@ -9,6 +9,7 @@ import numpy as np
 from brian2 import Quantity
 from scipy import sparse
 
+from spikewright.datasets.destinations import check_folder
 from spikewright.models import STIMULUS, Convolution, Layer, Network, Pooling, Projection
 from spikewright.simulations.nir_conventions import (
     MAX_MATRIX,
@@ -45,8 +46,7 @@ def export_nir(model: Any, path: str | Path, step: Quantity = SNNTORCH_STEP) -> 
             f"export_nir needs a Network or a fitted classifier; this {type(model).__name__} is "
             "neither"
         )
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+    check_folder(path)
     network.check()
     nir.write(path, _Writer(network, seconds("step", step)).graph())
 

@@ -6,7 +6,6 @@ that the running program has already defined.
 
 import dataclasses
 import json
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -20,6 +19,7 @@ from sklearn.base import BaseEstimator
 
 import spikewright.models as models
 from spikewright.analysis import Readout
+from spikewright.datasets.destinations import replacing
 from spikewright.encoders import Encoder
 from spikewright.learning import Rule
 from spikewright.learning.ann_training import ANNTraining
@@ -58,12 +58,8 @@ def save(model: Any, path: Path) -> None:
     body = {"settings": settings, "learned": fitted_attributes(model)}
     description = {"format": FORMAT, "version": VERSION, "model": _encode(body, arrays)}
     arrays["description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as scratch:
-        draft = Path(scratch) / "model.npz"
+    with replacing(path, "model.npz") as draft:
         np.savez(draft, allow_pickle=False, **arrays)
-        draft.replace(path)
 
 
 def load(cls: type, converted: type, path: Path) -> Any:

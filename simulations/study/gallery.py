@@ -31,7 +31,7 @@ class Plot:
     name: str
     caption: str
     draw: Callable[..., Any]
-    height: float = 3.6
+    height: float
 
     def render(self, title: str) -> dict[str, bytes]:
         """Return the figure as ``png`` and ``pdf``."""
@@ -46,16 +46,16 @@ class Plot:
         return {kind: file.getvalue() for kind, file in files.items()}
 
 
+def _plot(
+    name: str, caption: str, function: Callable[..., Any], *arguments: Any, height: float = 3.6
+) -> Plot:
+    return Plot(name, caption, partial(function, *arguments), height)
+
+
 def plots_for(
     cells: pd.DataFrame, axes: Sequence[str], cost: str, featured: str, records: Mapping[str, Any]
 ) -> Iterator[Plot]:
     """Yield the figures of one task's `cells`, with those of the `featured` configuration last."""
-
-    def plot(
-        name: str, caption: str, function: Callable[..., Any], *arguments: Any, height: float = 3.6
-    ) -> Plot:
-        return Plot(name, caption, lambda ax: function(*arguments, ax=ax), height)
-
     levels = {axis: cells[axis].nunique(dropna=False) for axis in axes}
     varying = sorted(
         (axis for axis in axes if levels[axis] > 1),
@@ -65,31 +65,31 @@ def plots_for(
     series = "rule" if "rule" in few else next(iter(few), None)
     shown = min(15, cells["configuration"].nunique())
     caption = "The leading configurations, in the order of their validation accuracy."
-    yield plot(
+    yield _plot(
         "ranking", caption, analysis.plot_ranking, cells, shown, height=max(1.8, 1 + shown / 4.5)
     )
     if len(varying) > 1:
         rest = f", averaged over {', '.join(varying[2:])}" if varying[2:] else ""
         for name, column in (("accuracy", "accuracy"), ("time", "seconds")):
             caption = f"{name.capitalize()} by {varying[0]} and {varying[1]}{rest}."
-            yield plot(f"{name}-map", caption, analysis.plot_heatmap, cells, *varying[:2], column)
+            yield _plot(f"{name}-map", caption, analysis.plot_heatmap, cells, *varying[:2], column)
     if "size" in varying:
         for axis in few[:2] or [""]:
             caption = (
                 f"Accuracy by size{f' and {axis}' if axis else ''}, averaged over any other axes."
             )
-            yield plot(
+            yield _plot(
                 f"size-{axis or 'all'}", caption, analysis.plot_accuracy_by_size, cells, axis
             )
     if varying:
         caption = "Accuracy against cost, a mark for each configuration. Upper left is better."
-        yield plot("tradeoff", caption, analysis.plot_tradeoff, cells, series, cost)
+        yield _plot("tradeoff", caption, analysis.plot_tradeoff, cells, series, cost)
         caption = "Accuracy against the output's complexity, a mark for each configuration."
-        yield plot("lzc-accuracy", caption, analysis.plot_lzc_accuracy, cells, series)
+        yield _plot("lzc-accuracy", caption, analysis.plot_lzc_accuracy, cells, series)
     if any(
         column.startswith("accuracy_noise_") and cells[column].notna().any() for column in cells
     ):
-        yield plot("noise", "Accuracy on test data with added noise.", analysis.plot_noise, cells)
+        yield _plot("noise", "Accuracy on test data with added noise.", analysis.plot_noise, cells)
     own = [records[key] for key in cells.loc[cells["configuration"] == featured, "cell"]]
     first = own[0]
     if len(first["classes"]) <= _MAX_CLASSES:
@@ -98,12 +98,12 @@ def plots_for(
             "and 5th and 95th percentile."
         )
         height = max(2.2, 1 + len(first["classes"]) / 5)
-        yield plot(
+        yield _plot(
             "lzc-classes", caption, analysis.plot_lzc_by_class, first["lzc_by_class"], height=height
         )
         if len(next(iter(first["lzc_by_population"].values()))) > 1:
             caption = "The same by output population, which is what the LZC readout reads."
-            yield plot(
+            yield _plot(
                 "lzc-populations",
                 caption,
                 analysis.plot_lzc_by_population,
@@ -112,7 +112,7 @@ def plots_for(
     counts = np.sum(
         [each["confusion"] for each in own if each["classes"] == first["classes"]], axis=0
     )
-    yield plot(
+    yield _plot(
         "confusion",
         f"What {featured} confuses, over all its splits.",
         analysis.plot_confusion,
@@ -123,7 +123,7 @@ def plots_for(
         yield from _converted_plots(cells, featured, records)
     if first["history"]:
         caption = f"The training of {featured}, seed {first['seed']}."
-        yield plot("learning", caption, analysis.plot_learning_curve, first["history"])
+        yield _plot("learning", caption, analysis.plot_learning_curve, first["history"])
 
 
 def _converted_plots(
@@ -142,22 +142,13 @@ def _converted_plots(
         caption = (
             "Mean accuracy by duration. A mark is the balanced point, within 2 points of the best."
         )
-        yield Plot(f"duration-{case}", caption, partial(analysis.plot_duration, curves))
+        yield _plot(f"duration-{case}", caption, analysis.plot_duration, curves)
     record = records[own["cell"].iloc[0]]
     caption = f"Where {featured} differs from its ANN, seed {record['seed']}."
-    yield Plot(
-        "difference",
-        caption,
-        partial(
-            analysis.plot_confusion_difference, record["confusion_difference"], record["classes"]
-        ),
-    )
+    difference = record["confusion_difference"], record["classes"]
+    yield _plot("difference", caption, analysis.plot_confusion_difference, *difference)
     means = cells.groupby("configuration", sort=False).mean(numeric_only=True)[:_MAX_BARS]
     for column, title in _BARS.items():
         if column in means and (values := means[column].dropna().to_dict()):
-            yield Plot(
-                column,
-                f"{title}.",
-                partial(analysis.plot_bars, values, title),
-                max(1.8, 1 + len(values) / 4.5),
-            )
+            height = max(1.8, 1 + len(values) / 4.5)
+            yield _plot(column, f"{title}.", analysis.plot_bars, values, title, height=height)

@@ -220,3 +220,10 @@ def test_a_saved_ann_is_not_tested_on_its_training_data(run, model):
     np.savez("digits.npz", X=IMAGES[:500], y=Y[:500])
     model.save("first.npz")
     assert json.loads(run("convert first.npz digits.npz --no-controls --json")[1])["samples"] == 100
+
+
+def test_a_network_too_large_for_loihi_has_no_estimate():
+    X = np.random.default_rng(0).integers(256, size=(4, 4100), dtype=np.uint8)
+    ann = build_ann("mlp", (4100,), 2)
+    wide = ConvertedClassifier(ann, 8, Conversion(calibrate=False, loihi=True), spread=255).fit(X)
+    assert wide.evaluate(X, [0, 1, 0, 1]).loihi(wide.network_) is None
