@@ -11,6 +11,7 @@ from spikewright.encoders.latency import DoGEncoder, PopulationEncoder, TTFSEnco
 from spikewright.encoders.poisson import PoissonEncoder
 from spikewright.encoders.rate import RateEncoder
 from spikewright.encoders.recordings import Recordings
+from spikewright.encoders.signals import Signals
 from spikewright.encoders.spike_trains import SpikeTrains
 from spikewright.encoders.window import WindowEncoder
 
@@ -27,6 +28,7 @@ __all__ = [
     "PopulationEncoder",
     "RateEncoder",
     "Recordings",
+    "Signals",
     "SpikeInput",
     "SpikeTrains",
     "TTFSEncoder",

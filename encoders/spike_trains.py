@@ -34,6 +34,8 @@ class SpikeTrains:
     """Bytes of shape (samples, ceil(steps * channels / 8)), time-major, lowest bit first."""
     shape: tuple[int, ...]
     dt: Quantity
+    lengths: np.ndarray | None = None
+    """Each sample's own steps, if they differ. The steps after them are padding, and silent."""
 
     def __init__(self, spikes: ArrayLike, dt: Quantity = 1 * ms) -> None:
         array = np.asarray(spikes)
@@ -174,7 +176,10 @@ class SpikeTrains:
                 raise IndexError("SpikeTrains index by sample only; use np.asarray(trains)[...]")
             samples = samples[0]
         packed = np.atleast_2d(self.packed[samples])
-        return self.from_packed(packed, (len(packed), *self.shape[1:]), self.dt)
+        subset = self.from_packed(packed, (len(packed), *self.shape[1:]), self.dt)
+        if self.lengths is not None:
+            subset.lengths = np.atleast_1d(self.lengths[samples])
+        return subset
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         bits = np.unpackbits(self.packed, axis=1, count=prod(self.shape[1:]), bitorder="little")

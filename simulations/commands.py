@@ -4,13 +4,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from spikewright.analysis import lz_complexity
 from spikewright.datasets import TASKS, Dataset, load
 from spikewright.datasets.destinations import check_folder
 from spikewright.datasets.loading import READING
-from spikewright.encoders import Recordings, SpikeTrains
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
 from spikewright.simulations.evaluation import Result
@@ -94,19 +90,3 @@ def predict(
         return {"part": part, "samples": len(data.X), "predictions": model.predict(data.X).tolist()}
     result = model.evaluate(data.X, data.y)
     return {"part": part} | asdict(result) | {"predictions": result.predictions.tolist()}
-
-
-def lzc(data: Dataset) -> Report:
-    """Measure each sample's normalised LZC along time, averaged over any channels."""
-    if isinstance(data.X, Recordings):
-        raise ValueError("event recordings have no time steps yet; run spikewright encode first")
-    if not isinstance(data.X, SpikeTrains) and data.X.ndim < 2:
-        raise ValueError(f"X needs a row for each sample; got shape {data.X.shape}")
-    values = lz_complexity(data.X, normalize=True, axis=1).reshape(len(data.X), -1).mean(axis=1)
-    labels = np.full(len(values), "all") if data.y is None else data.y
-    groups = {str(label): values[labels == label] for label in np.unique(labels)}
-    summary = {
-        label: {"samples": len(own), "mean": float(own.mean()), "sd": float(own.std())}
-        for label, own in groups.items()
-    }
-    return {"classes": summary, "lzc": values.tolist()}

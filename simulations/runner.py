@@ -12,9 +12,6 @@ from spikewright.simulations.backends import Outcome
 from spikewright.simulations.noise import content_keys
 from spikewright.simulations.simulator import Simulator
 
-_CHUNK_WORK = 2**25  # neuron-steps: tens of milliseconds, and 4 MiB of spikes at most
-_CHUNK_SAMPLES = 1024
-
 
 @dataclass(frozen=True)
 class Runner:
@@ -27,8 +24,7 @@ class Runner:
 
     def chunks(self, samples: int, steps: int) -> Iterator[slice]:
         """Yield the slices of samples to simulate at a time."""
-        work = steps * sum(layer.size for layer in self.simulator.network.layers)
-        size = self.batch_size or int(np.clip(_CHUNK_WORK // work, 1, _CHUNK_SAMPLES))
+        size = self.batch_size or self.simulator.chunk_size(steps)
         return (slice(start, min(start + size, samples)) for start in range(0, samples, size))
 
     def stream[T](

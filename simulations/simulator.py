@@ -12,6 +12,9 @@ from spikewright.models.checks import check_choice
 from spikewright.simulations.backends import Batch, Outcome, find_backend
 from spikewright.simulations.planning import Plan, plan
 
+_CHUNK_WORK = 2**25  # neuron-steps: tens of milliseconds, and 4 MiB of spikes at most
+_CHUNK_SAMPLES = 1024
+
 
 @dataclass(frozen=True)
 class Simulator:
@@ -24,6 +27,11 @@ class Simulator:
     def __post_init__(self) -> None:
         find_backend(self.backend)
         check_choice("dtype", self.dtype, ("float32", "float64"))
+
+    def chunk_size(self, steps: int) -> int:
+        """Return how many samples of that many steps one call should take."""
+        work = steps * sum(layer.size for layer in self.network.layers)
+        return int(np.clip(_CHUNK_WORK // work, 1, _CHUNK_SAMPLES))
 
     def run(
         self,

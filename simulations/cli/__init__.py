@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from spikewright.simulations.cli import classify, convert, encode, study
+from spikewright.simulations.cli import classify, convert, encode, lzc, study
 
 app = typer.Typer(
     help="Find the spike encoder, neuron model and learning rule that classify your data best.",
@@ -18,7 +18,7 @@ app.command()(classify.predict)
 app.command()(study.study)
 app.command()(study.report)
 app.command()(encode.encode)
-app.command()(classify.lzc)
+app.command()(lzc.lzc)
 app.command()(convert.convert)
 
 

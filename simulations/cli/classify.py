@@ -90,25 +90,6 @@ def predict(
     show(report, as_json, rows)
 
 
-def lzc(
-    data: Data,
-    classes: Classes = None,
-    reading: Reading = None,
-    samples: Samples = 2000,
-    seed: Seed = 42,
-    as_json: AsJson = False,
-) -> None:
-    """Measure the normalised Lempel-Ziv complexity of the data themselves, by class."""
-    from spikewright.simulations import commands
-
-    report = commands.lzc(commands.read(data, classes, samples, seed, reading))
-    rows = [
-        (f"class {label}", "{mean:.3f} (sd {sd:.3f}, {samples} samples)".format(**summary))
-        for label, summary in report["classes"].items()
-    ]
-    show(report, as_json, rows)
-
-
 def score_rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
     """Return a result's rows of the table."""
     from spikewright.analysis.drawing import CONTROL_NAMES
