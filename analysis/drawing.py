@@ -1,7 +1,10 @@
 """What all figures share."""
 
 from collections.abc import Sequence
+from math import ceil, sqrt
 from typing import Any
+
+import numpy as np
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's colours, which stay distinct under colour blindness."""
@@ -10,6 +13,7 @@ CONTROL_NAMES = {
     "input": "readout on the input",
     "count": "input spike count",
     "untrained": "untrained network",
+    "shuffled": "shuffled labels",
 }
 _LONGEST, _TICKS = 48, 16
 
@@ -39,6 +43,16 @@ def legend(ax: Any, handles: Sequence[Any], labels: Sequence[Any]) -> None:
     if handles:
         options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": "small"}
         ax.legend(handles, [plain(each) for each in labels], frameon=False, **options)
+
+
+def tile(planes: np.ndarray, gap: int = 1) -> np.ndarray:
+    """Lay planes of shape (count, y, x) out in rows, with NaN between them."""
+    count, height, width = planes.shape
+    columns = ceil(sqrt(count))
+    tiles = np.full((ceil(count / columns) * columns, height + gap, width + gap), np.nan)
+    tiles[:count, :height, :width] = planes
+    rows = tiles.reshape(-1, columns, height + gap, width + gap).swapaxes(1, 2)
+    return rows.reshape(-1, columns * (width + gap))[:-gap, :-gap]
 
 
 def draw_matrix(

@@ -1,11 +1,12 @@
 """A picture of what each stage of an encoder does to one sample."""
 
 from collections.abc import Mapping
-from math import ceil, prod, sqrt
+from math import ceil
 from typing import Any
 
 import numpy as np
 
+from spikewright.analysis.drawing import tile
 from spikewright.encoders import SpikeTrains
 from spikewright.encoders.images import has_colour_last
 
@@ -80,9 +81,4 @@ def _plot_values(ax: Any, values: np.ndarray, colours: str) -> None:
 def _mosaic(values: np.ndarray) -> np.ndarray:
     """Lay the planes of (..., y, x) out side by side. Colours are planes too."""
     values = np.moveaxis(values, -1, 0) if has_colour_last(values.shape) else values
-    count, (height, width) = prod(values.shape[:-2]), values.shape[-2:]
-    columns, gap = ceil(sqrt(count)), ceil(width / 40)
-    tiles = np.full((ceil(count / columns) * columns, height + gap, width + gap), np.nan)
-    tiles[:count, :height, :width] = values.reshape(count, height, width)
-    rows = tiles.reshape(-1, columns, height + gap, width + gap).swapaxes(1, 2)
-    return rows.reshape(-1, columns * (width + gap))[:-gap, :-gap]
+    return tile(values.reshape(-1, *values.shape[-2:]), gap=ceil(values.shape[-1] / 40))

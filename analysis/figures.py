@@ -8,7 +8,7 @@ from brian2 import Quantity, get_dimensions, ms
 from brian2.units.fundamentalunits import get_unit
 from numpy.typing import ArrayLike
 
-from spikewright.analysis.drawing import axes, draw_matrix, legend, plain, style
+from spikewright.analysis.drawing import axes, draw_matrix, legend, plain, style, tile
 from spikewright.encoders import SpikeTrains
 
 
@@ -50,14 +50,7 @@ def plot_weights(weights: ArrayLike, ax: Any = None) -> Any:
     """Draw a projection's weights: a matrix as it is, and convolution kernels side by side."""
     ax, values = axes(ax), np.atleast_2d(np.asarray(weights, float))
     if values.ndim == 4:
-        framed = np.pad(values, [(0, 1), (0, 1), (0, 0), (0, 0)], constant_values=np.nan)
-        tiles = framed.reshape(*framed.shape[:2], -1)
-        columns = int(np.ceil(np.sqrt(tiles.shape[2])))
-        tiles = np.pad(
-            tiles, [(0, 0), (0, 0), (0, -tiles.shape[2] % columns)], constant_values=np.nan
-        )
-        values = np.einsum("yxrc->rycx", tiles.reshape(*tiles.shape[:2], -1, columns))
-        values = values.reshape(-1, columns * framed.shape[1])
+        values = tile(np.moveaxis(values.reshape(*values.shape[:2], -1), -1, 0))
         ax.set_axis_off()
     else:
         ax.set(xlabel="Target neuron", ylabel="Source neuron")

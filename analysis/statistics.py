@@ -4,14 +4,47 @@ Two things make an accuracy uncertain: the seed or fold, and the finite test set
 covers both, and a test must pass for both.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from spikewright.analysis.metrics import BALANCED, mean_recall, wilson
+
 _SPLIT = ["sample_set", "seed", "fold"]
-_Z = special.ndtri(0.975)
+_SCORES = re.compile(r"(validation_|nested_)?accuracy(_noise_.*)?|control_.*|low|high")
+
+
+def leading(table: pd.DataFrame) -> pd.DataFrame:
+    """Put each row's own ``measure`` into the columns of accuracies, controls and intervals.
+
+    The plain test accuracy moves to ``plain_accuracy``.
+    """
+    if "measure" not in table or "plain_accuracy" in table:
+        return table
+    balanced, columns = table["measure"] == BALANCED, {}
+    for name in filter(_SCORES.fullmatch, table.columns):
+        if sources := [f"{k}_{name}" for k in ("pooled", "balanced") if f"{k}_{name}" in table]:
+            columns[name] = table[name].mask(balanced, table[sources[0]])
+    if "effective_share" in table:
+        columns["worth"] = table["effective_share"].fillna(1)
+    return table.assign(plain_accuracy=table["accuracy"], **columns)
+
+
+def fold_scores(hits: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Give each fold a score, such that their mean is the balanced accuracy of all folds together.
+
+    Both arrays are (folds, classes). Where folds have equal counts, these are their own balanced
+    accuracies. Elsewhere a fold weighs by its share of each class, so that one with a single
+    sample of a class, or none, does not tip the mean. The scores' spread gives its standard error.
+    """
+    present = counts.any(axis=0)
+    hits, counts = hits[:, present], counts[:, present]
+    right, totals = hits.sum(axis=0), counts.sum(axis=0)
+    excess = np.mean((hits - counts * right / totals) / totals, axis=1)
+    return mean_recall(right, totals) + len(hits) * excess
 
 
 def summarize(table: pd.DataFrame, by: Sequence[str], column: str = "accuracy") -> pd.DataFrame:
@@ -26,10 +59,9 @@ def summarize(table: pd.DataFrame, by: Sequence[str], column: str = "accuracy") 
     reach = special.stdtrit(splits - 1, 0.975) * spread["error"]
     low, high = mean - reach, mean + reach
     if "accuracy" in column or column.startswith("control_"):
-        centre = (mean + _Z**2 / (2 * samples)) / (1 + _Z**2 / samples)
-        half = _Z * np.sqrt(mean * (1 - mean) * samples + _Z**2 / 4) / (samples + _Z**2)
-        low = np.fmin(low, centre - half).clip(0, mean)
-        high = np.fmax(high, centre + half).clip(mean, 1)
+        mean = mean.clip(0, 1)
+        lower, upper = wilson(mean, samples)
+        low, high = np.fmin(low, lower).clip(0, mean), np.fmax(high, upper).clip(mean, 1)
     return means.assign(splits=splits, low=low, high=high)
 
 
@@ -45,7 +77,7 @@ def paired_test(pairs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     runs, spread = _spread(pairs, list(by), "difference")
     means = _grouped(runs, list(by))[["difference", "wins", "losses"]].mean()
     across = 2 * special.stdtr(spread["splits"] - 1, -means["difference"].abs() / spread["error"])
-    counts = means[["wins", "losses"]].mul(spread["samples"], axis=0)
+    counts = means[["wins", "losses"]].clip(lower=0).mul(spread["samples"], axis=0)
     fewer, more = counts.min(axis=1), counts.max(axis=1)
     within = np.where(more > 0, 2 * special.betainc(more, fewer + 1, 0.5), 1)
     p = np.minimum(np.fmax(across, within), 1)
@@ -77,7 +109,10 @@ def pareto_front(costs: np.ndarray, accuracies: np.ndarray) -> np.ndarray:
 
 
 def _spread(table: pd.DataFrame, by: list[str], column: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return one row a split; and the splits, the distinct samples and the standard error."""
+    """Return one row a split; and the splits, the distinct samples and the standard error.
+
+    A column ``worth`` says what share of its samples a balanced score is worth.
+    """
     keys = list(dict.fromkeys([*by, *_SPLIT]))
     runs = _grouped(table[table[column].notna()], keys).mean(numeric_only=True).reset_index()
     sets = _grouped(runs, list(dict.fromkeys([*by, "sample_set"]))).agg(
@@ -95,6 +130,8 @@ def _spread(table: pd.DataFrame, by: list[str], column: str) -> tuple[pd.DataFra
     spread = _grouped(sets.reset_index(), by).agg(
         {"splits": "sum", "samples": "sum", "overlap": "mean"}
     )
+    if "worth" in runs:
+        spread["samples"] *= _grouped(runs, by)["worth"].mean()
     deviation = _grouped(runs, by)[column].std()
     return runs, spread.assign(error=deviation * np.sqrt(1 / spread["splits"] + spread["overlap"]))
 

@@ -1,7 +1,7 @@
 """Figures of a study. Each takes the rows of one task from its table, and returns the axes.
 
 Points are means over seeds and folds, and over the axes that a figure does not show. Bars are 95%
-intervals.
+intervals. A task with unequal classes is drawn in balanced accuracy.
 """
 
 from collections.abc import Sequence
@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spikewright.analysis.drawing import CONTROL_NAMES, axes, draw_matrix, legend, plain, style
+from spikewright.analysis.metrics import BALANCED
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 TITLES = {
     "accuracy": "Test accuracy (%)",
+    BALANCED: "Balanced test accuracy (%)",
     "seconds": "Time to train and test (s)",
     "fit_seconds": "Training time (s)",
     "test_seconds": "Test time (s)",
@@ -28,8 +30,8 @@ TITLES = {
 _REFERENCES = {f"control_{key}": name for key, name in CONTROL_NAMES.items()} | {
     "ceiling": "Bayes ceiling"
 }
-_DASHES = dict(zip(_REFERENCES, ("--", ":", "-.", "-"), strict=True))
-_SIGNS = dict(zip(_REFERENCES, "1+x|", strict=True))
+_DASHES = dict(zip(_REFERENCES, ("--", ":", "-.", (0, (8, 4)), "-"), strict=True))
+_SIGNS = dict(zip(_REFERENCES, "1+x2|", strict=True))
 _MAX_SERIES, _MAX_BARS, _GREY = 9, 60, "0.35"
 
 
@@ -49,7 +51,7 @@ def plot_ranking(table: "DataFrame", top: int = 15, ax: Any = None) -> Any:
             100 * means[column], places, _SIGNS[column], color=_GREY, markersize=8
         )[0]
     ax.set_yticks(places, [plain(each) for each in means["configuration"]], size="small")
-    ax.set(xlabel=TITLES["accuracy"], ylim=(len(means) - 0.5, -0.5))
+    ax.set(xlabel=_title("accuracy", means), ylim=(len(means) - 0.5, -0.5))
     ax.grid(axis="y", color="0.92")
     legend(ax, list(entries.values()), list(entries))
     return ax
@@ -85,7 +87,7 @@ def plot_heatmap(
     span = [np.nanmin(grid), np.nanmax(grid), *marks.values()]
     norm = "linear" if accuracy or min(span) <= 0 or max(span) < 10 * min(span) else "log"
     colours = {"cmap": "cividis", "norm": norm, "vmin": min(span), "vmax": max(span)}
-    bar = draw_matrix(ax, grid, y_names, x_names, texts.tolist(), _title(value), **colours)
+    bar = draw_matrix(ax, grid, y_names, x_names, texts.tolist(), _title(value, means), **colours)
     if marks:
         _mark(bar, marks, max(span) - min(span))
     ax.set(xlabel=_title(columns), ylabel=_title(rows))
@@ -181,7 +183,7 @@ def plot_noise(table: "DataFrame", ax: Any = None) -> Any:
 
 
 def _means(table: "DataFrame", by: Sequence[str], column: str = "accuracy") -> "DataFrame":
-    from spikewright.analysis.statistics import summarize  # pandas takes a while to import
+    from spikewright.analysis.statistics import leading, summarize  # pandas takes a while to import
 
     if absent := [each for each in (*by, column) if each not in table]:
         raise ValueError(
@@ -191,7 +193,8 @@ def _means(table: "DataFrame", by: Sequence[str], column: str = "accuracy") -> "
         raise ValueError(
             f"a figure shows one task; select rows by 'task' among {list(table['task'].unique())}"
         )
-    return summarize(table, list(dict.fromkeys(by)), column).reset_index()
+    means = summarize(leading(table), list(dict.fromkeys(by)), column).reset_index()
+    return means.assign(balanced="measure" in table and (table["measure"] == BALANCED).any())
 
 
 def _ranked(means: "DataFrame") -> "DataFrame":
@@ -204,7 +207,9 @@ def _as_text(column: Any) -> Any:
     return column.astype(object).fillna("n/a").astype(str)
 
 
-def _title(column: str) -> str:
+def _title(column: str, means: "DataFrame | None" = None) -> str:
+    if column == "accuracy" and means is not None and means["balanced"].any():
+        column = BALANCED
     return TITLES.get(column) or plain(column.replace("__", ".").capitalize())
 
 
@@ -260,7 +265,7 @@ def _finish(ax: Any, means: "DataFrame", entries: dict[str, Any], xlabel: str) -
         level = 100 * means[column].mean()
         pairs.append((name, ax.axhline(level, ls=_DASHES[column], color=_GREY, lw=0.9, zorder=0)))
     legend(ax, [handle for _, handle in pairs], [name for name, _ in pairs])
-    ax.set(xlabel=xlabel, ylabel=TITLES["accuracy"])
+    ax.set(xlabel=xlabel, ylabel=_title("accuracy", means))
     return ax
 
 

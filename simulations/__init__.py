@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from spikewright.simulations.nir_export import export_nir
     from spikewright.simulations.nir_import import import_nir
     from spikewright.simulations.presets import preset
+    from spikewright.simulations.resampling import cross_validate, permutation_test
     from spikewright.simulations.simulator import Simulator
     from spikewright.simulations.study.definition import Study
     from spikewright.simulations.study.results import Results
@@ -25,8 +26,10 @@ __all__ = [
     "Simulator",
     "SpikingClassifier",
     "Study",
+    "cross_validate",
     "export_nir",
     "import_nir",
+    "permutation_test",
     "preset",
 ]
 
@@ -40,8 +43,10 @@ _MODULES = {
     "Simulator": "simulator",
     "SpikingClassifier": "classifier",
     "Study": "study.definition",
+    "cross_validate": "resampling",
     "export_nir": "nir_export",
     "import_nir": "nir_import",
+    "permutation_test": "resampling",
     "preset": "presets",
 }
 

@@ -11,8 +11,10 @@ from sklearn.utils.validation import column_or_1d
 
 from spikewright.analysis import CountReadout, Readout, Response, Scores, score
 from spikewright.analysis.costs import synaptic_operations
+from spikewright.analysis.metrics import comparable, measure_for
 from spikewright.analysis.readouts import MAX_FEATURES
 from spikewright.encoders import SpikeTrains, WindowEncoder
+from spikewright.encoders.segments import cut
 from spikewright.models import STIMULUS, Network
 from spikewright.simulations.backends import Outcome
 from spikewright.simulations.runner import Runner
@@ -36,9 +38,12 @@ class Result(Scores):
     fit_seconds: float
     test_seconds: float
     controls: dict[str, float]
-    """The accuracy of the readout on the ``input`` itself, of the input's total spike ``count``,
+    """The accuracy of the readout on the ``input`` itself, of the input's spike ``count`` a step,
     and of the same network ``untrained``."""
+    balanced_controls: dict[str, float]
+    """Their balanced accuracy."""
     predictions: np.ndarray = field(repr=False)
+    control_predictions: dict[str, np.ndarray] = field(repr=False)
 
 
 def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] | None) -> Result:
@@ -47,13 +52,17 @@ def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] 
     runner, readout, spikes = model._runner(), model.readout_, model.encode(X)
 
     def digest(outcome: Outcome) -> tuple[np.ndarray]:
-        return (readout.decide(readout.features(runner.response(outcome))).argmax(axis=1),)
+        return (readout.decide(readout.read(runner.response(outcome))).argmax(axis=1),)
 
     (winners,), counts = predict_and_count(
         runner, spikes, y, digest, runner.level_trace(readout.needs_level)
     )
+    steps, latency = float(spikes.steps), model.network_.latency
+    if runner.segment:  # each segment is simulated with its own latency
+        segments = np.mean(-(-spikes.own_steps() // runner.segment))
+        steps = segments * (runner.segment + latency) - latency
     return assemble_result(
-        model, model.network_, spikes.steps, model.classes_[winners], counts, (X, y), train, started
+        model, model.network_, steps, model.classes_[winners], counts, (X, y), train, started
     )
 
 
@@ -75,7 +84,7 @@ def predict_and_count(
     digests, totals = [], dict.fromkeys([STIMULUS, *names], np.array(0))
     for part, (own, counts) in runner.stream(spikes, both, names, traces):
         digests.append(own)
-        counts[STIMULUS] = spikes[part].counts().sum(axis=0)
+        counts[STIMULUS] = cut(spikes[part], runner.segment)[0].counts().sum(axis=0)
         totals = {name: total + counts[name] for name, total in totals.items()}
     columns = [np.concatenate(each) for each in zip(*digests, strict=True)]
     return columns, {name: total / len(spikes) for name, total in totals.items()}
@@ -84,7 +93,7 @@ def predict_and_count(
 def assemble_result(
     model: "SpikingClassifier",
     network: Network,
-    steps: int,
+    steps: float,
     predicted: np.ndarray,
     counts: dict[str, np.ndarray],
     test: tuple[Any, np.ndarray],
@@ -98,17 +107,30 @@ def assemble_result(
         name: float(each.mean() / duration) for name, each in counts.items() if name != STIMULUS
     }
     controls = {} if train is None else model._controls(train, X, predicted)
+    scores = vars(score(y, predicted, model.classes_))
+    if train is not None:  # a small test set may hide that the classes are unequal
+        scores = scores | {"measure": measure_for(np.concatenate(comparable(train[1], y)))}
     return Result(
-        **vars(score(y, predicted, model.classes_)),
+        **scores,
         rates=rates,
         silent=[name for name, rate in rates.items() if not rate],
         spikes={name: float(each.sum()) for name, each in counts.items()},
         synaptic_operations=synaptic_operations(network, counts),
         fit_seconds=model.fit_seconds_,
         test_seconds=seconds,
-        controls={name: float(np.mean(each == y)) for name, each in controls.items()},
+        **control_scores(y, controls),
         predictions=predicted,
     )
+
+
+def control_scores(y: np.ndarray, predictions: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Return a `Result`'s controls in both measures."""
+    scores = {name: score(y, each) for name, each in predictions.items()}
+    return {
+        "controls": {name: each.accuracy for name, each in scores.items()},
+        "balanced_controls": {name: each.balanced_accuracy for name, each in scores.items()},
+        "control_predictions": predictions,
+    }
 
 
 def control_predictions(
@@ -123,7 +145,8 @@ def control_predictions(
 
     inputs = as_spikes(train[0]), column_or_1d(train[1]), as_spikes(X)
     populations = min(model.network_.layers[-1].populations, inputs[0].channels)
-    controls = input_controls(clone(model.readout_), populations, *inputs)
+    segment = None if isinstance(model.encoder_, WindowEncoder) else model.segment_
+    controls = input_controls(clone(model.readout_), populations, *inputs, segment)
     if model.rule is not None and model.epochs:
         predicted = untrained(model).fit(*train).predict(X)
     return controls | {"untrained": predicted}
@@ -135,16 +158,23 @@ def untrained(model: "SpikingClassifier") -> "SpikingClassifier":
 
 
 def input_controls(
-    readout: Readout, populations: int, train: SpikeTrains, y: np.ndarray, test: SpikeTrains
+    readout: Readout,
+    populations: int,
+    train: SpikeTrains,
+    y: np.ndarray,
+    test: SpikeTrains,
+    segment: int | None = None,
 ) -> dict[str, np.ndarray]:
     """Classify the `test` spikes with no network: by their ``count``, and by the `readout`."""
 
     def features(part: SpikeTrains) -> np.ndarray:
-        return readout.features(Response(part, populations))
+        pieces, counts = cut(part, segment)
+        return readout.read(Response(pieces, populations, segments=counts))
 
-    controls = {
-        "count": _direct(CountReadout(), lambda part: part.totals()[:, None], train, y, test)
-    }
+    def rate(part: SpikeTrains) -> np.ndarray:
+        return (part.totals() / part.own_steps())[:, None]
+
+    controls = {"count": _direct(CountReadout(), rate, train, y, test)}
     if features(train[:1]).shape[1] <= MAX_FEATURES:
         controls["input"] = _direct(readout, features, train, y, test)
     return controls

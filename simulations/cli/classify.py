@@ -1,4 +1,4 @@
-"""The commands ``train``, ``predict`` and ``lzc``."""
+"""The commands ``train`` and ``predict``."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -46,6 +46,13 @@ def train(
         float | None,
         Option(help="Fraction or number of test samples; by default the file's own split, or 0.1."),
     ] = None,
+    folds: str | None = text(
+        "Cross-validate: a number of folds, or 'groups' to leave out each group in turn. --out "
+        "then saves a fit on all the data."
+    ),
+    permutations: Annotated[
+        int, Option(min=0, max=10_000, help="Refit this often on shuffled labels, for a p-value.")
+    ] = 0,
     controls: Annotated[bool, Option(help="Also score the three controls.")] = True,
     out: Annotated[Path | None, Option(help="Save the model here.")] = None,
     seed: Seed = 42,
@@ -60,7 +67,9 @@ def train(
     settings = {"size": size, "epochs": epochs, "readout": readout, "backend": backend}
     options = parts | settings | {"random_state": seed, "n_jobs": jobs}
     dataset = commands.read(data, classes, samples, seed, reading)
-    report = commands.train(dataset, preset, options, assignments or [], test_size, controls, out)
+    report = commands.train(
+        dataset, preset, options, assignments or [], test_size, controls, out, folds, permutations
+    )
     show(report, as_json, score_rows(report))
 
 
@@ -94,18 +103,28 @@ def score_rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
     """Return a result's rows of the table."""
     from spikewright.analysis.drawing import CONTROL_NAMES
 
-    low, high = report["interval"]
-    accuracy = f"{report['accuracy']:.1%}  (95% interval {low:.1%} to {high:.1%}, "
-    accuracy += f"{report['samples']} samples)"
-    fractions = {
-        f"control: {CONTROL_NAMES[name]}": value for name, value in report["controls"].items()
-    }
+    balanced = report["measure"] == "balanced_accuracy"
+    prefix = "balanced_" * balanced
+    low, high = report[f"{prefix}interval"]
+    lead = f"{report[report['measure']]:.1%}  (95% interval {low:.1%} to {high:.1%}, "
+    lead += f"{report['samples']} samples)"
+    controls = report[f"{prefix}controls"]
+    fractions = {f"control: {CONTROL_NAMES[name]}": value for name, value in controls.items()}
+    if test := report.get("permutation_test"):
+        fractions[f"control: {CONTROL_NAMES['shuffled']}"] = test["chance"]
+    fractions["plain accuracy"] = report["accuracy"] if balanced else None
+    folds = report.get("folds", {})
     fractions["Bayes ceiling"] = report.get("ceiling")
     fractions |= {name: report[name] for name in ("sensitivity", "specificity")}
     rates = ", ".join(f"{layer} {rate:.3g}" for layer, rate in report["rates"].items())
     rows = [
-        ("accuracy", accuracy),
+        (report["measure"].replace("_", " "), lead),
         *((name, f"{value:.1%}") for name, value in fractions.items() if value is not None),
+        ("permutation test", test and f"p = {test['p']:.2g}, of {len(test['shuffled'])} shuffles"),
+        (
+            "by fold",
+            ", ".join(f"{name}: {own[report['measure']]:.1%}" for name, own in folds.items()),
+        ),
         ("firing rates (Hz)", rates),
         ("silent layers", ", ".join(report["silent"])),
         ("time (s)", f"fit {report['fit_seconds']:.2f}, test {report['test_seconds']:.2f}"),

@@ -9,6 +9,8 @@ from typer import Argument, Exit, Option
 
 from spikewright.simulations.cli.common import AsJson, show, text
 
+_LISTED = 5
+
 Cost = Annotated[
     str,
     Option(
@@ -102,24 +104,38 @@ def report(
 def _show_answer(
     results: Any, cost: str, tolerance: float, as_json: bool, files: dict[str, str]
 ) -> None:
-    from spikewright.simulations.study.wording import accuracy_text, controls_text
-
     failed = len(results.failed)
     counts = {"finished": len(results.table) - failed, "failed": failed, "not_run": results.missing}
-    answer = _rows(results.answer(cost, tolerance)) if counts["finished"] else []
-    rows = []
-    for row in answer:
-        rows.append(
-            (
-                f"{row['task']}: {row['choice']}",
-                f"{row['configuration']}: {accuracy_text(row)}, {row['seconds']:.2g} s",
-            )
-        )
-        rows.append(("", controls_text(row)))
+    answer, groups, rows = [], [], []
+    if counts["finished"]:
+        chosen = results.answer(cost, tolerance)
+        answer, groups, rows = _rows(chosen), _rows(results.by_group), _answer_rows(results, chosen)
     rows.append(
         ("cells", ", ".join(f"{n} {state.replace('_', ' ')}" for state, n in counts.items()))
     )
-    show({"answer": answer, **counts, **files}, as_json, [*rows, *files.items()])
+    show({"answer": answer, "groups": groups, **counts, **files}, as_json, [*rows, *files.items()])
+
+
+def _answer_rows(results: Any, chosen: Any) -> list[tuple[str, str]]:
+    """Describe each choice; without validation data, the first few configurations."""
+    from spikewright.analysis.statistics import leading
+    from spikewright.simulations.study.wording import accuracy_text, controls_text, measure_name
+
+    shown = _rows(leading(chosen)) or [
+        row | results.against_controls(row["task"], row["configuration"])
+        for row in _rows(leading(results.summary).groupby("task", sort=False).head(_LISTED))
+    ]
+    groups, rows = leading(results.by_group), []
+    for row in shown:
+        score = f"{measure_name(row)} {accuracy_text(row)}"
+        title = ": ".join(row[key] for key in ("task", "choice") if key in row)
+        rows.append((title, f"{row['configuration']}: {score}, {row['seconds']:.2g} s"))
+        rows.append(("", controls_text(row)))
+        own = groups[groups["task"] == row["task"]]
+        own = own[own["configuration"] == row["configuration"]]
+        if scores := [f"{each['left_out']}: {each['accuracy']:.1%}" for each in _rows(own)]:
+            rows.append(("", f"By group left out: {', '.join(scores)}."))
+    return rows
 
 
 def _rows(table: Any) -> list[dict[str, Any]]:

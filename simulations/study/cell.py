@@ -14,7 +14,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from spikewright import datasets
-from spikewright.analysis import multiscale_lzc, population_lzc
+from spikewright.analysis import Scores, multiscale_lzc, population_lzc
+from spikewright.analysis.metrics import BALANCED, PLAIN, by_class, mean_recall, measured, score
 from spikewright.datasets import Dataset
 from spikewright.learning import Backprop
 from spikewright.models import STIMULUS
@@ -26,6 +27,7 @@ from spikewright.simulations.options import assign
 from spikewright.simulations.stopwatch import Stopwatch, compiling, watch_jax
 from spikewright.simulations.study.converted_cell import converted_details, converted_metrics
 from spikewright.simulations.study.grid import label
+from spikewright.simulations.study.pooling import score_column
 from spikewright.simulations.study.protocol import Protocol, Split
 from spikewright.simulations.study.sources import Source
 from spikewright.simulations.study.tuning import Space, candidates
@@ -48,6 +50,13 @@ class Job:
     space: Space
     seed: int
     fold: int
+    measure: str = PLAIN
+    """The score that tunes and chooses."""
+
+    def split(self, data: Dataset) -> Split:
+        """Return this cell's parts of the data."""
+        sizes = self.selection["train_samples"], self.selection["test_samples"]
+        return self.protocol.split(data, self.seed, self.fold, *sizes)
 
 
 def run_cell(job: Job, source: Source) -> Record:
@@ -72,9 +81,7 @@ def _measure(job: Job, source: Source) -> Record:
     chosen, watch = job.selection, Stopwatch()
     whole = source.data(chosen["samples"], job.seed)
     data = whole.select(chosen["classes"]) if chosen["classes"] else whole
-    split = job.protocol.split(
-        data, job.seed, job.fold, chosen["train_samples"], chosen["test_samples"]
-    )
+    split = job.split(data)
     model, best, trials = _tune(job, split, watch)
     test = split.test
     with watch("test"):
@@ -84,14 +91,16 @@ def _measure(job: Job, source: Source) -> Record:
         if job.protocol.controls:
             train = split.train.X, split.train.labels
             predictions |= model._controls(train, test.X, result.predictions)
-        noisy = {
-            f"accuracy_noise_{level:g}": model.score(
-                datasets.add_noise(test.X, level, job.seed), test.labels
-            )
-            for level in job.protocol.noise
-        }
+        for level in job.protocol.noise:
+            noisy = datasets.add_noise(test.X, level, job.seed)
+            predictions[f"noise_{level:g}"] = model.predict(noisy)
         lzc, details = _complexity(model, test)
-    correct = {name: each == test.labels for name, each in predictions.items()}
+    repeats = Stopwatch()
+    null = [_permuted(job, data, number, repeats) for number in range(job.protocol.permutations)]
+    watch.seconds["analysis"] += sum(repeats.seconds.values())
+    # In the order of the classes, the bits also give each class's hits.
+    order = np.argsort(test.labels, kind="stable") if job.measure == BALANCED else slice(None)
+    correct = {name: (each == test.labels)[order] for name, each in predictions.items()}
     curves = {
         name: each
         for name, each in model.history_.items()
@@ -99,14 +108,9 @@ def _measure(job: Job, source: Source) -> Record:
     }
     metrics = {
         "accuracy": result.accuracy,
-        "validation_accuracy": best["validation_accuracy"],
-        **{
-            f"control_{name}": float(hits.mean())
-            for name, hits in correct.items()
-            if name != "model"
-        },
+        **{name: each for name, each in best.items() if name.endswith("accuracy")},
+        **_scores(job.measure, test.labels, predictions, null),
         "ceiling": data.ceiling,
-        **noisy,
         **_from_result(result),
         **lzc,
         "epochs_to_converge": _convergence(curves.get("validation_accuracy", [])),
@@ -132,11 +136,40 @@ def _measure(job: Job, source: Source) -> Record:
         "classes": result.classes,
         "confusion": result.confusion,
         **details,
+        **({"permutations": np.array(null).tolist()} if null else {}),
         "correct": {
             name: base64.b64encode(np.packbits(hits).data).decode()
             for name, hits in correct.items()
         },
     }
+
+
+def _scores(
+    measure: str, truth: np.ndarray, predictions: dict[str, np.ndarray], null: list[np.ndarray]
+) -> dict[str, Any]:
+    """Return the table's accuracies; for unequal classes, each as balanced accuracy too."""
+    classes = np.unique(truth)
+    counted = {
+        score_column(name): [by_class(truth, each == truth, classes)]
+        for name, each in predictions.items()
+    } | ({score_column("shuffled"): null} if null else {})
+    scores: dict[str, Any] = {"measure": measure}
+    for name, runs in counted.items():
+        scores[name] = float(np.mean([measured(PLAIN, *each) for each in runs]))
+        if measure == BALANCED:
+            scores[f"balanced_{name}"] = float(np.mean([mean_recall(*each) for each in runs]))
+    return scores
+
+
+def _permuted(job: Job, data: Dataset, number: int, watch: Stopwatch) -> np.ndarray:
+    """Split, tune and test again with shuffled labels; return the hits and samples by class.
+
+    All seeds and folds get the same shuffles, as they get the same true labels.
+    """
+    split = job.split(data.shuffled(number))
+    model, truth = _tune(job, split, watch)[0], split.test.labels
+    with watch("test"):
+        return by_class(truth, model.predict(split.test.X) == truth, np.unique(data.labels))
 
 
 def _tune(
@@ -145,30 +178,51 @@ def _tune(
     """Fit each candidate, and return the best on the validation data, its trial, and all trials."""
     trials: list[Record] = []
     best: tuple[SpikingClassifier, Record, float] | None = None
+    criterion = f"{'balanced_' * (job.measure == BALANCED)}validation_accuracy"
     for settings in candidates(job.space, job.protocol.tune, job.seed):
-        model, before = copy.copy(job.model), watch.seconds["tune"]
+        model = copy.copy(job.model)
         for key, value in {**settings, "random_state": job.seed, "verbose": False}.items():
             assign(model, key, value)
         trial: Record = {"settings": {key: label(value) for key, value in settings.items()}}
         trials.append(trial)
         try:
-            with watch("tune"):
-                _load_libraries(model)
-                model.fit(split.train.X, split.train.labels)
-            seconds = watch.seconds["tune"] - before
-            with watch("tune"):
-                held = split.validation
-                trial["validation_accuracy"] = held and float(model.score(held.X, held.labels))
+            seconds, scores = _validate(model, split, watch)
         except (ArithmeticError, ValueError) as error:
             trial["error"], last_error = failure(error)["error"], error
             continue
-        if best is None or trial["validation_accuracy"] > best[1]["validation_accuracy"]:
+        trial["validation_accuracy"] = scores and scores.accuracy
+        trial[criterion] = scores and getattr(scores, job.measure)
+        if best is None or trial[criterion] > best[1][criterion]:
             best = model, trial, seconds
     if best is None:
         raise last_error
-    watch.seconds["fit"] = best[2]
-    watch.seconds["tune"] -= best[2]
+    seconds = _fit(best[0], split.train, watch) if split.refits else best[2]
+    watch.seconds["fit"] += seconds
+    watch.seconds["tune"] -= seconds
     return best[0], best[1], trials
+
+
+def _validate(
+    model: SpikingClassifier, split: Split, watch: Stopwatch
+) -> tuple[float, Scores | None]:
+    """Fit the model; return the last fit's seconds, and the scores on all validation data."""
+    if not split.inner:
+        return _fit(model, split.train, watch), None
+    truth, predicted = [], []
+    for fitted, held in split.validations():
+        seconds = _fit(model, fitted, watch)
+        with watch("tune"):
+            predicted.append(model.predict(held.X))
+        truth.append(held.labels)
+    return seconds, score(np.concatenate(truth), np.concatenate(predicted))
+
+
+def _fit(model: SpikingClassifier, data: Dataset, watch: Stopwatch) -> float:
+    before = watch.seconds["tune"]
+    with watch("tune"):
+        _load_libraries(model)
+        model.fit(data.X, data.labels)
+    return watch.seconds["tune"] - before
 
 
 def _load_libraries(model: SpikingClassifier) -> None:
@@ -180,12 +234,8 @@ def _load_libraries(model: SpikingClassifier) -> None:
 
 
 def _from_result(result: Result) -> dict[str, Any]:
-    confusion = np.array(result.confusion)
-    present = confusion.sum(axis=1) > 0
     return {
-        "balanced_accuracy": float(
-            np.mean(np.diag(confusion)[present] / confusion.sum(axis=1)[present])
-        ),
+        "balanced_accuracy": result.balanced_accuracy,
         "sensitivity": result.sensitivity,
         "specificity": result.specificity,
         "input_spikes": result.spikes[STIMULUS],

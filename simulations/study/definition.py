@@ -33,12 +33,14 @@ class Study:
         Each fixes a split, the weights and noise, and a built-in task's samples.
     cases : sequence of dict
         Variants, each with a ``name`` and settings that replace the grid's.
-    folds : int, optional
-        Cross-validate over all samples, stratified, with groups kept together.
+    folds : int or "groups", optional
+        Cross-validate over all samples, stratified, with groups kept together; or leave out each
+        group in turn.
     test_size : float or int, optional
         Hold this much out instead. By default the data's own test set, or else a tenth.
-    validation : float
-        The fraction of the training data that is held out for tuning and for choosing the best.
+    validation : float, int or "groups"
+        The fraction of the training data that is held out for tuning and for choosing the best; or
+        inner folds, after which the best candidate is fitted on all of it.
     tune : int
         The candidates that each cell fits. The first is always the untuned one.
     space : dict, optional
@@ -48,10 +50,14 @@ class Study:
         Whether to fit each cell's three controls.
     noise : sequence of float
         Levels of `spikewright.datasets.add_noise` at which the test data are also scored.
+    permutations : int
+        How often each cell is repeated with shuffled labels: once for a control, and 99 times or
+        more for a permutation test.
     **grid
         ``data``, ``classes``, ``samples``, ``train_samples``, ``test_samples``, ``preset`` and any
         setting of `SpikingClassifier`, nested ones too. A list is an axis, and a dict is one whose
-        values have names. Values are objects, or text as on the command line.
+        values have names. Values are objects, or text as on the command line. ``read`` is a dict of
+        arguments of `load`, whose values are no axes.
 
     Examples
     --------
@@ -66,13 +72,14 @@ class Study:
         *,
         seeds: int | Iterable[int] = 42,
         cases: Sequence[Mapping[str, Any]] = (),
-        folds: int | None = None,
+        folds: int | str | None = None,
         test_size: float | int | None = None,
-        validation: float = 0.1,
+        validation: float | str = 0.1,
         tune: int = 1,
         space: Mapping[str, Any] | None = None,
         controls: bool = True,
         noise: float | Iterable[float] = (),
+        permutations: int = 0,
         **grid: Any,
     ) -> None:
         if not isinstance(name, str) or not name.strip():
@@ -81,8 +88,11 @@ class Study:
             raise ValueError("cases must be a list of tables; in TOML, head each with [[cases]]")
         self.name, seeds = name, _seeds(seeds)
         levels: Any = tuple(noise) if isinstance(noise, Iterable) else (noise,)
-        protocol = Protocol(folds, test_size, validation, tune, space, controls, levels)
-        found = configurations(grid, cases, _OWN_KEYS, len(seeds) * (folds or 1))
+        protocol = Protocol(
+            folds, test_size, validation, tune, space, controls, levels, permutations
+        )
+        least = 1 if folds is None or isinstance(folds, str) else folds
+        found = configurations(grid, cases, _OWN_KEYS, len(seeds) * least)
         self._cells = plan_cells(found, protocol, seeds)
 
     @classmethod

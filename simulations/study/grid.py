@@ -1,11 +1,10 @@
 """From axes and cases to the configurations that a study compares."""
 
 import copy
-import functools
 import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -15,12 +14,13 @@ from brian2 import Quantity
 from sklearn.base import BaseEstimator
 
 from spikewright.analysis.readouts import make_readout
-from spikewright.datasets.loading import READING
+from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
+from spikewright.simulations.commands import reading_value
 from spikewright.simulations.options import assign, refuse_setting, resolve, starting_point
 from spikewright.simulations.study.description import describe, digest
-from spikewright.simulations.study.sources import Source, open_source
-from spikewright.simulations.study.table import TASK_KEYS
+from spikewright.simulations.study.sources import Source, Sources
+from spikewright.simulations.study.table import READ_AXES, SELECTING, TASK_KEYS
 
 MAX_CELLS = 1_000_000
 _RESERVED = {
@@ -66,13 +66,11 @@ def configurations(
 
     A nested setting is left out where the part lacks it, and refused if every part does.
     """
-    shared = {key: _axis(key, values) for key, values in _normalised(grid)}
+    shared, sources = _axes(grid), Sources()
     tables = [shared] if not cases else [_case_axes(case, shared) for case in cases]
     if len({case["name"] for case in cases}) < len(cases):
         raise ValueError("two cases have the same name")
-    total = cells * sum(math.prod(map(len, axes.values())) for axes in tables)
-    if total > MAX_CELLS:
-        raise ValueError(f"the study has {total:,} cells, over the limit of {MAX_CELLS:,}")
+    check_size(cells * sum(math.prod(map(len, axes.values())) for axes in tables))
     found: dict[tuple, Configuration] = {}
     for axes in tables:
         if "data" not in axes:
@@ -83,13 +81,19 @@ def configurations(
             )
             raise ValueError("the study needs data: a task's name or a path, as data= or --data")
         for choices in itertools.product(*axes.values()):
-            made = _configure(dict(zip(axes, choices, strict=True)))
+            made = _configure(dict(zip(axes, choices, strict=True)), sources)
             found.setdefault((made.key, *made.labels.items()), made)
     result = list(found.values())
     if unused := {key for axes in tables for key in axes} - {k for c in result for k in c.labels}:
         _refuse_unknown(sorted(unused), [each.model for each in result[:1000]], other_keys)
         raise ValueError("samples sizes built-in tasks only; for files, use train_samples")
     return result
+
+
+def check_size(cells: int) -> None:
+    """Refuse a study of too many cells."""
+    if cells > MAX_CELLS:
+        raise ValueError(f"the study has {cells:,} cells, over the limit of {MAX_CELLS:,}")
 
 
 def label(value: Any) -> Label:
@@ -100,6 +104,8 @@ def label(value: Any) -> Label:
         return value.item()
     if isinstance(value, list | tuple):
         return f"({', '.join(str(label(each)) for each in value)})"
+    if isinstance(value, Mapping):
+        return f"({', '.join(f'{key}: {label(each)}' for key, each in value.items())})"
     if value is None:
         return "none"
     if isinstance(value, str | int | float):
@@ -131,11 +137,22 @@ def _refuse_unknown(
             refuse_setting(key, known)
 
 
-def _normalised(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for key, values in settings.items():
-        if key in _RESERVED:
-            raise ValueError(f"{key} is not a setting of a study; use {_RESERVED[key]}")
-        yield key.replace(".", "__"), values
+def _axes(settings: Mapping[str, Any]) -> dict[str, list[Choice]]:
+    """Make an axis of each setting. A value under ``read`` is one choice, even a list or table."""
+    axes, reading = {}, settings.get("read", {})
+    if not isinstance(reading, Mapping):
+        raise ValueError(f"read must be a table of arguments of load; got {reading!r}")
+    for name, values in settings.items():
+        if name in _RESERVED:
+            raise ValueError(f"{name} is not a setting of a study; use {_RESERVED[name]}")
+        if (key := name.replace(".", "__")).startswith("read__"):
+            reading = {**reading, key.removeprefix("read__"): values}
+        elif key != "read":
+            axes[key] = _axis(key, values)
+    for key, value in reading.items():
+        check_choice("a key of read", key, READ_AXES)
+        axes[READ_AXES[key]] = [Choice(label(value), reading_value(key, value))]
+    return axes
 
 
 def _axis(key: str, values: Any) -> list[Choice]:
@@ -148,7 +165,9 @@ def _axis(key: str, values: Any) -> list[Choice]:
 
 def _value(key: str, value: Any) -> Any:
     if key == "data":  # read when its other settings are known, and then only once
-        return functools.cache(functools.partial(open_source, value))
+        return value
+    if key in READ_AXES.values():
+        return reading_value(key, value)
     if key == "preset":
         return starting_point(value)
     if key == "classes":
@@ -178,7 +197,7 @@ def _named(key: str, values: Iterable[Any]) -> dict[Label, Any]:
 def _case_axes(case: Mapping[str, Any], shared: dict[str, list[Choice]]) -> dict[str, list[Choice]]:
     if not (isinstance(case, Mapping) and isinstance(case.get("name"), str)):
         raise ValueError(f"each case must be a table of settings with a name; got {case!r}")
-    own = {key: _axis(key, values) for key, values in _normalised(case) if key != "name"}
+    own = _axes({key: values for key, values in case.items() if key != "name"})
     return {"case": [Choice(case["name"], None)]} | shared | own
 
 
@@ -188,10 +207,10 @@ def _start(chosen: dict[str, Choice]) -> SpikingClassifier:
     return starting_point("converted" if "ann" in chosen else None)
 
 
-def _configure(chosen: dict[str, Choice]) -> Configuration:
-    reading = {key: chosen[key].value for key in READING if key in chosen}
-    source = chosen["data"].value(
-        **{key: each for key, each in reading.items() if each is not None}
+def _configure(chosen: dict[str, Choice], sources: Sources) -> Configuration:
+    reading = {key: chosen[axis].value for key, axis in READ_AXES.items() if axis in chosen}
+    source = sources.open(
+        chosen["data"].value, {key: each for key, each in reading.items() if each is not None}
     )
     model = copy.copy(_start(chosen))
     skipped = set() if source.is_task else {"samples"}
@@ -199,11 +218,10 @@ def _configure(chosen: dict[str, Choice]) -> Configuration:
         if key not in (*TASK_KEYS, "preset", "case") and not assign(model, key, chosen[key].value):
             skipped.add(key)
     chosen = {key: choice for key, choice in chosen.items() if key not in skipped}
-    selection = {
-        key: describe(chosen[key].value) if key in chosen else None
-        for key in TASK_KEYS[1 + len(READING) :]
-    }
+    selection = {key: describe(chosen[key].value) if key in chosen else None for key in SELECTING}
     settings = {key: value for key, value in describe(model).items() if key not in _NO_EFFECT}
+    if settings.get("segment") is None:  # the data decide it, and they are in the key
+        settings.pop("segment", None)
     labels = {key: choice.label for key, choice in chosen.items()}
     key = digest(settings, selection, source.fingerprint)
     return Configuration(labels, model, source, selection, settings, key)

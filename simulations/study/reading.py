@@ -53,13 +53,16 @@ def read_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     """Read ``KEY=VALUE,VALUE`` as an axis. Commas within brackets stay in one value."""
     settings: dict[str, Any] = {}
     for key, text in map(split_assignment, assignments):
+        if key.startswith("read__"):
+            settings[key] = text
+            continue
         words = [each.strip() for each in re.findall(r"(?:\([^)]*\)|[^,])+", text)]
         if key == "classes":
             words = [each.strip("()") for each in words] if "(" in text else [text]
         # Text keeps its spelling, to serve as a label.
         parsed = zip(
             words,
-            words if key in ("data", "name", "classes") else map(parse_value, words),
+            words if key in ("data", "name", "classes", "left_out") else map(parse_value, words),
             strict=True,
         )
         values = [value if isinstance(value, Real | tuple) else word for word, value in parsed]
@@ -96,7 +99,8 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
         if (
             isinstance(value, dict)
             and key not in ("data", "space")
-            and not {"low", "high"} & set(value)
+            and not key.startswith("read__")
+            and (key == "read" or not {"low", "high"} & set(value))
         ):
             yield from _flatten(value, f"{key}__")
         else:

@@ -9,7 +9,8 @@ import jinja2
 import pandas as pd
 
 from spikewright.analysis.drawing import CONTROL_NAMES
-from spikewright.analysis.statistics import ranked
+from spikewright.analysis.metrics import BALANCED
+from spikewright.analysis.statistics import leading, ranked
 from spikewright.analysis.study_figures import TITLES
 from spikewright.simulations.study import wording
 from spikewright.simulations.study.gallery import plots_for
@@ -28,14 +29,14 @@ _LATEX = str.maketrans(
 
 def write_report(results: Results, folder: Path, cost: str, tolerance: float) -> Path:
     """Write ``report.html``, ``table.tex``, ``summary.csv`` and ``figures/``; return the page."""
-    answer = results.answer(cost, tolerance)
+    answer, groups = leading(results.answer(cost, tolerance)), leading(results.by_group)
     tests = results.compare(cost=cost)[
         ["task", "configuration", "reference", "difference", "p_holm"]
     ]
     summary = results.summary.merge(tests, how="left")
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     tasks = []
-    for number, (task, own) in enumerate(summary.groupby("task", sort=False)):
+    for number, (task, own) in enumerate(leading(summary).groupby("task", sort=False)):
         order = ranked(own, cost)
         chosen = answer[answer["task"] == task].to_dict("records")
         featured = chosen[0]["configuration"] if chosen else order["configuration"].iloc[0]
@@ -50,6 +51,8 @@ def write_report(results: Results, folder: Path, cost: str, tolerance: float) ->
                 "featured": featured,
                 "rows": rows,
                 "count": len(own),
+                "measure": wording.measure_name(rows[0]),
+                "groups": groups[groups["task"] == task][:PAGE_ROWS].to_dict("records"),
                 "figures": figures,
             }
         )
@@ -69,6 +72,7 @@ def write_report(results: Results, folder: Path, cost: str, tolerance: float) ->
         "tolerance": tolerance,
         "alpha": ALPHA,
         "failures": Counter(results.failed["error"]).most_common(20),
+        "unequal": (summary["measure"] == BALANCED).any(),
         "converted": "ann_accuracy" in summary,
         "silent": int((results.finished["silent_layers"] != "").sum()),
         "versions": sorted(versions),
@@ -77,6 +81,8 @@ def write_report(results: Results, folder: Path, cost: str, tolerance: float) ->
         "max_tasks": MAX_TASKS_DRAWN,
     }
     write_csv(summary, folder / "summary.csv")
+    if len(groups):
+        write_csv(results.by_group, folder / "groups.csv")
     for name in ("table.tex", "report.html"):
         write_whole(folder / name, _templates().get_template(name).render(context))
     return folder / "report.html"

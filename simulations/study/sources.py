@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from spikewright.analysis.stretches import stretches
 from spikewright.datasets import TASKS, Dataset, load
 from spikewright.encoders import Recordings, SpikeTrains
 from spikewright.encoders.base import check_samples
-from spikewright.simulations.study.description import digest, digest_arrays
+from spikewright.encoders.signals import Signals
+from spikewright.simulations.study.description import describe, digest, digest_arrays
 
 _KEPT_SAMPLES = 10_000  # larger tasks are made anew for each cell, and not held in memory
 
@@ -30,9 +32,13 @@ class Source:
     def in_memory(self) -> "Source":
         """Return the source with its files read, for workers that cannot see them."""
         data = self.content
-        if isinstance(data, str) or not isinstance(data.X, Recordings):
+        if isinstance(data, str) or not isinstance(X := data.X, Recordings | Signals):
             return self
-        held = Recordings([_narrow(each) for each in data.X], data.X.sensor_size)
+        held: Any
+        if isinstance(X, Signals):
+            held = Signals(list(X), X.rate, X.channels, X.lengths)
+        else:
+            held = Recordings([_narrow(each) for each in X], X.sensor_size)
         return Source(replace(data, X=held), self.fingerprint)
 
     def data(self, samples: int | None, seed: int) -> Dataset:
@@ -41,6 +47,21 @@ class Source:
             return self.content
         draw = _draw if (samples or 0) <= _KEPT_SAMPLES else _draw.__wrapped__
         return draw(self.content, samples, seed)
+
+
+class Sources:
+    """Opens each source once, however many cases name it."""
+
+    def __init__(self) -> None:
+        self._opened: dict[tuple, Source] = {}
+
+    def open(self, value: Any, reading: dict[str, Any]) -> Source:
+        """Return what `open_source` does. Objects are told apart by identity, so must last."""
+        origin = value if isinstance(value, str | os.PathLike) else id(value)
+        key = origin, digest(describe(reading))
+        if key not in self._opened:
+            self._opened[key] = open_source(value, **reading)
+        return self._opened[key]
 
 
 def open_source(value: Any, **reading: Any) -> Source:
@@ -53,7 +74,7 @@ def open_source(value: Any, **reading: Any) -> Source:
     if isinstance(value, tuple) and len(value) in (2, 3):
         X, y, *groups = value
         value = Dataset(
-            check_samples(X),
+            X if isinstance(X, Signals) else check_samples(X),
             np.asarray(y),
             np.asarray(groups[0]) if groups else None,
         )
@@ -68,7 +89,10 @@ def fingerprint(data: Dataset) -> str:
     """Hash the samples, the labels, the groups and the split."""
     X: Any = data.X
     if isinstance(X, SpikeTrains):
-        samples: Any = [X.packed, X.shape, float(X.dt)]
+        samples: Any = [X.packed, X.shape, float(X.dt), *([] if X.lengths is None else [X.lengths])]
+    elif isinstance(X, Signals):
+        pieces = (piece for sample in range(len(X)) for piece in stretches(X, sample))
+        samples = chain(pieces, [X.lengths, X.rate or 0.0, X.channels])
     else:
         samples = chain(X, [str(X.sensor_size)]) if isinstance(X, Recordings) else [X]
     columns = [data.y, data.groups, data.is_test]

@@ -8,11 +8,11 @@ import json
 import os
 import re
 import tempfile
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
+from spikewright.datasets.destinations import replacing
 from spikewright.simulations.study.description import digest
 
 VERSION = 1
@@ -28,15 +28,10 @@ def file_name(name: str) -> str:
 
 def write_whole(path: Path, content: str | bytes) -> None:
     """Replace `path` only once the new content is on the disk."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        with draft.open("xb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path, "draft") as draft, draft.open("xb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 class Store:

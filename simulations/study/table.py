@@ -6,10 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from spikewright.analysis.metrics import PLAIN
 from spikewright.datasets.loading import READING
 from spikewright.simulations.study.store import write_whole
 
-TASK_KEYS = ("data", *READING, "classes", "samples", "train_samples", "test_samples")
+SELECTING = ("classes", "samples", "train_samples", "test_samples")
+READ_AXES = {key: f"read__{key}" if key in SELECTING else key for key in READING}
+"""The axis of each argument of `load`."""
+TASK_KEYS = ("data", *READ_AXES.values(), *SELECTING)
 """The axes that change the task. Configurations are ranked within each of their combinations."""
 
 _PLAIN_KEYS = (
@@ -23,7 +27,7 @@ _PLAIN_KEYS = (
     "ann",
     "conversion",
 )
-_PLACE = ("seed", "fold")
+_PLACE = ("seed", "fold", "left_out")
 
 
 def label_table(labels: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
@@ -59,6 +63,7 @@ def tidy(
         clash = keys.groupby([identity[each] for each in within]).transform("nunique") > 1
         identity.loc[clash, column] += " (" + identity["study"][clash] + ")"
     metrics = pd.DataFrame([each.get("metrics", {}) for each in records])
+    metrics["measure"] = [each.get("metrics", {}).get("measure", PLAIN) for each in records]
     blank = metrics.columns[metrics.isna().all()]
     details = {
         "error": [each.get("error", "") for each in records],

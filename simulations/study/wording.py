@@ -6,19 +6,28 @@ from typing import Any
 import pandas as pd
 
 from spikewright.analysis.drawing import CONTROL_NAMES
+from spikewright.analysis.metrics import BALANCED
 from spikewright.simulations.study.results import ALPHA
 
 
+def measure_name(row: Mapping[str, Any]) -> str:
+    """Name the score that a row leads with."""
+    return row["measure"].replace("_", " ")
+
+
 def accuracy_text(row: Mapping[str, Any]) -> str:
-    """Give a summary row's test accuracy, with its interval."""
-    return f"{row['accuracy']:.1%} (95% interval {row['low']:.1%} to {row['high']:.1%})"
+    """Give the test score of a summary's `leading` row, with its interval."""
+    text = f"{row['accuracy']:.1%} (95% interval {row['low']:.1%} to {row['high']:.1%}"
+    if row["measure"] == BALANCED:
+        return f"{text}; plain accuracy {row['plain_accuracy']:.1%})"
+    return f"{text})"
 
 
 def controls_text(row: Mapping[str, Any]) -> str:
-    """Say which controls a row of the answer beats."""
+    """Say which controls a `leading` row of the answer beats."""
     groups: dict[str, list[str]] = {"Beats": [], "Trails": [], "Not shown to beat": []}
     for name, title in CONTROL_NAMES.items():
-        if pd.notna(p := row.get(f"p_{name}", pd.NA)):
+        if name != "shuffled" and pd.notna(p := row.get(f"p_{name}", pd.NA)):
             clear = "Beats" if name in row["beats"] else "Trails"
             verdict = clear if p < ALPHA else "Not shown to beat"
             groups[verdict].append(f"the {title} ({row[f'control_{name}']:.1%}, {_p_text(p)})")
@@ -27,6 +36,11 @@ def controls_text(row: Mapping[str, Any]) -> str:
         for (verdict, each), joint in zip(groups.items(), ("and", "and", "or"), strict=True)
         if each
     ]
+    if pd.notna(chance := row.get("control_shuffled", pd.NA)):
+        test = ""
+        if pd.notna(p := row.get("p_shuffled", pd.NA)):
+            test = f" (permutation test of {row['permutations']:.0f} shuffles: {_p_text(p)})"
+        sentences.append(f"With shuffled labels it scores {chance:.1%}{test}.")
     return " ".join(sentences) or "No controls were run."
 
 

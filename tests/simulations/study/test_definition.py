@@ -78,7 +78,11 @@ def test_a_file_finds_its_data_from_its_own_folder(tmp_path, bits):
         ({"seeds": [1, 1]}, "distinct"),
         ({"classes": [0, 1]}, "in one value"),
         ({"folds": 3, "test_size": 0.2}, "not both"),
-        ({"folds": 1}, "Study.folds"),
+        ({"folds": 1}, "folds must be a whole number from 2, or 'groups'"),
+        ({"folds": "groups"}, "these data have none"),
+        ({"validation": 1}, "a number of folds"),
+        ({"permutations": -1}, "Study.permutations"),
+        ({"read": {"color": True}}, "Did you mean 'colour'"),
         ({"tune": 4, "validation": 0}, "needs validation"),
         ({"size": range(1, 2000), "epochs": range(2000)}, "over the limit"),
     ],
@@ -124,6 +128,8 @@ def test_every_change_gives_a_new_key_and_nothing_else_does(bits):
         {"controls": False},
         {"noise": 0.1},
         {"tune": 2},
+        {"permutations": 1},
+        {"validation": 3},
         {"tune": 2, "space": {"size": [4, 8]}},
     ]
     found = [keys(Study(**{"data": bits} | change))[0] for change in changes]
@@ -187,7 +193,7 @@ def test_a_group_stays_in_one_part_of_a_split(protocol):
     data = Dataset(rows[:, None], rows % 2, groups=rows // 6)
     splits = [protocol.split(data, 7, fold, None, None) for fold in range(protocol.folds or 1)]
     for split in splits:
-        groups = [set(part.groups) for part in (split.train, split.validation, split.test)]
+        groups = [set(part.groups) for part in (*next(split.validations()), split.test)]
         assert all(groups)
         assert sum(map(len, groups)) == len(set.union(*groups)) == 20
     if protocol.folds:
