@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spikewright.datasets.npz import DAMAGE
+from spikewright.datasets.failures import naming
 from spikewright.encoders.recordings import EVENT, Sensor, check_sensor
 
 SUFFIXES = (".bin", ".aedat4", ".dat", ".raw")
@@ -76,20 +76,6 @@ def check_bin_size(size: int) -> None:
         raise ValueError(_too_long())
     if size % _BIN_BYTES:
         raise ValueError(f"it is cut off, or no recording: {size:,} bytes are no multiple of 5")
-
-
-@contextmanager
-def naming(file: object) -> Iterator[None]:
-    """Put a file's name on what goes wrong in reading it."""
-    try:
-        yield
-    except DAMAGE as error:
-        cause = str(error).strip().replace("failed to fill whole buffer", "it is cut off")
-        raise ValueError(f"cannot read {file}: {cause}") from None
-    except BaseException as error:
-        if type(error).__name__ != "PanicException":  # faery's Rust; the class has no import path
-            raise
-        raise ValueError(f"cannot read {file}: it is damaged ({error})") from None
 
 
 def _too_long() -> str:

@@ -6,7 +6,8 @@ import numpy as np
 
 from spikewright.datasets import event_files
 from spikewright.datasets.dataset import Dataset
-from spikewright.datasets.event_files import SUFFIXES, check_bin_size, naming
+from spikewright.datasets.event_files import SUFFIXES, check_bin_size
+from spikewright.datasets.failures import naming
 from spikewright.datasets.file_trees import Entry, find, labels_and_split
 from spikewright.encoders.recordings import Recordings, Sensor
 

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -38,6 +39,21 @@ class Entry(NamedTuple):
     def side(self) -> str | None:
         sides = [match[1].lower() for match in map(_SIDE.fullmatch, self.folders) if match]
         return sides[-1] if sides else None
+
+    @property
+    def stem(self) -> str:
+        return re.sub(r"\.[^.]*(\.(gz|bz2|xz))?$", "", self.name, flags=re.I)
+
+    @property
+    def own_folders(self) -> tuple[str, ...]:
+        """The folders that name no side, without the repeat that ``Z.zip`` holding ``Z/`` makes."""
+        return tuple(name for name, _ in groupby(self.folders) if not _SIDE.fullmatch(name))
+
+    @property
+    def named_side(self) -> str | None:
+        """The side by a word in the file's name, or else by its folders."""
+        words = re.split(r"[^a-z]+", self.name.lower())
+        return self._replace(folders=(*self.folders, *words)).side
 
     def open(self) -> IO[bytes]:
         """Open it for reading bytes."""
@@ -132,4 +148,4 @@ def _is_zip(name: str) -> bool:
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith((".", "~$")) or name == "__MACOSX"

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from spikewright.datasets.dataset import Dataset
+from spikewright.datasets.failures import MAX_BYTES
 
-MAX_BYTES = 2**32
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\.gz)?$", re.I)
 

@@ -8,8 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from spikewright.datasets.event_files import naming
-from spikewright.datasets.idx import MAX_BYTES
+from spikewright.datasets.failures import MAX_BYTES, naming
 from spikewright.encoders.recordings import MAX_PIXELS
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")

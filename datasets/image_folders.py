@@ -1,9 +1,8 @@
 """Folders and zip files of images by class."""
 
 from spikewright.datasets.dataset import Dataset
-from spikewright.datasets.event_files import naming
+from spikewright.datasets.failures import MAX_BYTES, naming
 from spikewright.datasets.file_trees import Entry, labels_and_split
-from spikewright.datasets.idx import MAX_BYTES
 from spikewright.datasets.image_files import ImageFormat, decode
 from spikewright.datasets.signers import signer_groups
 

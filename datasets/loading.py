@@ -1,5 +1,6 @@
-"""One way in for built-in tasks and files."""
+"""One way in for built-in tasks, files, and other libraries' objects."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from os import PathLike
@@ -7,16 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from brian2 import Hz
+from brian2 import Hz, Quantity
 
-from spikewright.datasets import event_files, image_files, pixel_tables
 from spikewright.datasets.dataset import Dataset
-from spikewright.datasets.event_folders import load_event_files
-from spikewright.datasets.file_trees import find
-from spikewright.datasets.idx import load_idx_folder
 from spikewright.datasets.image_files import ImageFormat
-from spikewright.datasets.image_folders import load_image_files
-from spikewright.datasets.npz import load_npz, load_npz_folder
+from spikewright.datasets.objects import load_object
+from spikewright.datasets.parts import kept_classes
+from spikewright.datasets.paths import load_path
+from spikewright.datasets.reading import Reading
 from spikewright.datasets.sources import (
     bayes_ceiling,
     bernoulli_transitions,
@@ -35,8 +34,13 @@ PRESETS = {
 """Each class's ``(p01, p10)`` in the built-in tasks on bit sequences."""
 
 TASKS = (*PRESETS, "patterns")
-READING = ("image_size", "colour", "groups")
+READING = (
+    *("image_size", "colour", "groups", "label", "group", "variable", "rate", "unit", "dt"),
+    *("window", "channels", "events", "axes", "decimal"),
+)
 """The arguments of `load` that say how files are read."""
+
+type Names = str | Sequence[Any] | Mapping[str, Any]
 
 
 def load(
@@ -47,13 +51,25 @@ def load(
     image_size: int | tuple[int, int] | None = None,
     colour: bool | None = None,
     groups: str | None = None,
+    label: str | int | None = None,
+    group: str | int | None = None,
+    variable: str | None = None,
+    rate: float | Quantity | str | None = None,
+    unit: str | Quantity | None = None,
+    dt: Quantity | str | None = None,
+    window: Sequence[Any] | Quantity | str | None = None,
+    channels: Sequence[str | int] | str | int | None = None,
+    events: Names | bool | None = None,
+    classes: Names | None = None,
+    axes: Sequence[str] | str | None = None,
+    decimal: str | None = None,
 ) -> Dataset:
-    """Load a built-in task or ``"nmnist"`` by name, a file, a folder, or a tonic data set.
+    """Load a built-in task or ``"nmnist"`` by name, a file, a folder, a zip, or an object.
 
-    A file is an ``.npz`` (with the array ``X``, and optionally ``y``, ``groups`` and ``is_test``),
-    an image, a CSV table of pixels, an event recording, or a zip of images, tables or ``.bin``
-    recordings. A folder holds idx files, ``train.npz`` and ``test.npz``, event recordings, images
-    by class, or tables of pixels. Recordings are read when they are used.
+    Files hold tables, arrays, EDF or WFDB recordings, spike times, NWB units, images or events:
+    see docs/formats.md and docs/recordings.md. An object is a pandas frame, MNE's `Epochs` or
+    `Raw`, Neo's spike trains, or a tonic data set. Continuous data come back as `Signals`, and
+    spikes as `SpikeTrains`. An option that does not apply to the source is an error.
 
     A task's name wins over a file of that name, which ``./name`` reaches. A folder named ``nmnist``
     wins over the download.
@@ -67,25 +83,60 @@ def load(
         zips of images become 28 x 28 and grey, and all other images stay as they are stored.
     groups
         ``"runs"`` infers who is shown in a folder of images, with `signer_groups`.
+    label, group
+        The column, variable or field with each sample's class or subject. A pattern such as
+        ``"{}_*.csv"`` takes them from the files' paths.
+    variable
+        The array with the data, a workbook's sheet, or an NWB file's table of intervals.
+    rate
+        The sampling rate in Hz. A recording that states another is resampled.
+    unit
+        Of spike times or a time column: ``"s"``, ``"ms"`` or ``"us"``.
+    dt
+        The width of the bins for spike times (1 ms by default), or of a raster's columns.
+    window
+        The start and stop, from each annotation or each trial's start: ``"-250ms,400ms"``.
+    channels
+        Names, or numbers from 0.
+    events, classes
+        The annotations, or the labels, to keep: a list, a mapping from new names to old ones, or
+        text such as ``"healthy:Z+O,S"``. ``events=False`` reads recordings whole.
+    axes
+        The order of an array's or a table's axes, such as ``"samples,channels,time"``.
+    decimal
+        ``"comma"`` or ``"point"``, for a table that could have either.
 
     Examples
     --------
     >>> data = load("markov", samples=100)
     >>> data.X.shape, data.ceiling
     ((100, 1024), 1.0)
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"time_ms": [0, 4, 8, 12], "Cz": [3, 1, 4, 1], "label": list("aabb")})
+    >>> data = load(frame)
+    >>> data.X, data.y.tolist()
+    (Signals(shape=(2, 2, 1), rate=250.0), ['a', 'b'])
     """
     if groups not in (None, "runs"):
         raise ValueError(f"groups must be 'runs' or None, not {groups!r}")
     form = ImageFormat(image_size, colour)
-    data = _load(source, samples, random_state, form, groups == "runs")
-    if groups and data.groups is None:
+    naming = {"label": label, "group": group, "variable": variable, "channels": channels}
+    timing = {"rate": rate, "unit": unit, "dt": dt, "window": window, "events": events}
+    reading = Reading(**naming, **timing, classes=classes, axes=axes, decimal=decimal)
+    data = _load(source, samples, random_state, form, groups == "runs", reading)
+    if groups and (data.groups is None or not isinstance(data.X, np.ndarray)):
         raise ValueError(f"groups='runs' needs numbered images by class, and {source} has none")
+    reading.take("classes")
+    reading.check_used(source if isinstance(source, str | PathLike) else type(source).__name__)
+    data = kept_classes(data, "classes", reading)
     return replace(data, X=form.convert_all(data.X)) if form.is_set else data
 
 
-def _load(source: Any, samples: int, random_state: Any, form: ImageFormat, runs: bool) -> Dataset:
+def _load(
+    source: Any, samples: int, random_state: Any, form: ImageFormat, runs: bool, reading: Reading
+) -> Dataset:
     if not isinstance(source, str | PathLike):
-        return load_tonic(source)
+        return load_object(source, reading) or load_tonic(source)
     if source == "patterns":
         return Dataset(*patterns(samples=samples, random_state=random_state))
     if isinstance(source, str) and source in PRESETS:
@@ -93,48 +144,11 @@ def _load(source: Any, samples: int, random_state: Any, form: ImageFormat, runs:
         return Dataset(X, y, ceiling=bayes_ceiling(PRESETS[source]))
     path = Path(source).expanduser()
     if path.exists():
-        return (_load_folder if path.is_dir() else _load_file)(path, form, runs)
+        return load_path(path, form, runs, reading)
+    if path.with_name(f"{path.name}.hea").exists():  # WFDB names a record without an ending
+        return load_path(path.with_name(f"{path.name}.hea"), form, runs, reading)
     if isinstance(source, str) and source.lower() in DOWNLOADS:
         return load_nmnist()
     near = get_close_matches(str(source).lower(), TASKS, n=1)
     hint = f"Did you mean {near[0]!r}?" if near else f"The tasks are {', '.join(TASKS)}."
     raise FileNotFoundError(f"{source} is no file, folder or built-in task. {hint}")
-
-
-def _load_folder(folder: Path, form: ImageFormat, runs: bool) -> Dataset:
-    if data := load_idx_folder(folder) or load_npz_folder(folder) or _load_tree(folder, form, runs):
-        return data
-    raise ValueError(
-        f"{folder} holds no idx files (such as train-images-idx3-ubyte.gz), no train.npz with a "
-        f"test.npz, no images, no CSV files, and no event recordings "
-        f"({', '.join(event_files.SUFFIXES)})"
-    )
-
-
-def _load_file(path: Path, form: ImageFormat, runs: bool) -> Dataset:
-    suffix = path.suffix.lower()
-    if suffix == ".npz":
-        return load_npz(path)
-    if suffix in image_files.SUFFIXES:
-        return Dataset(image_files.read_image(path, form.size, form.colour)[None], None)
-    if data := _load_tree(path, form, runs):
-        return data
-    if suffix == ".zip":
-        raise ValueError(
-            f"{path} holds no .bin recordings, images or CSV files; unpack any other kind first"
-        )
-    raise ValueError(
-        f"cannot read {path}: give an .npz file, an image, a CSV table of pixels, an event "
-        f"recording ({', '.join(event_files.SUFFIXES)}), a zip file, or the folder of idx files"
-    )
-
-
-def _load_tree(path: Path, form: ImageFormat, runs: bool) -> Dataset | None:
-    if data := load_event_files(path):
-        return data
-    images = find(path, image_files.SUFFIXES, image_files.SUFFIXES)
-    tables = find(path, pixel_tables.SUFFIXES, pixel_tables.SUFFIXES)
-    # Tables often come with a few preview pictures, and images by class with a table of notes.
-    if tables and len({image.label for image in images} - {None}) < 2:
-        return pixel_tables.load_pixel_tables(tables)
-    return load_image_files(images, form, runs) if images else None

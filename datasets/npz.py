@@ -1,7 +1,6 @@
 """Data sets and spike trains in NumPy's ``.npz`` files. See docs/encoders.md for the latter."""
 
 import zipfile
-import zlib
 from collections.abc import Mapping
 from math import prod
 from pathlib import Path
@@ -12,12 +11,18 @@ from brian2 import second
 
 from spikewright.datasets.dataset import Dataset
 from spikewright.datasets.destinations import check_destination, replacing
-from spikewright.datasets.idx import MAX_BYTES
+from spikewright.datasets.failures import DAMAGE, MAX_BYTES, naming
+from spikewright.datasets.variables import RATES
 from spikewright.encoders import SpikeTrains
 
 FORMAT, VERSION = "spikewright-spikes", 1
-DAMAGE = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError)
-"""What reading a zip file raises if it is cut off, corrupt or locked by a password."""
+
+
+def has_plain_layout(path: Path) -> bool:
+    """Tell whether `load_npz` is the reader: the file has ``X`` or spikes, and states no rate."""
+    with naming(path), zipfile.ZipFile(path) as archive:
+        names = {name.lower().removesuffix(".npy") for name in archive.namelist()}
+    return bool(names & {"x", "counts", "format"}) and not names & set(RATES)
 
 
 def load_npz(path: Path) -> Dataset:

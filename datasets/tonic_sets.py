@@ -9,7 +9,7 @@ import numpy as np
 from platformdirs import user_data_dir
 
 from spikewright.datasets.dataset import Dataset
-from spikewright.datasets.npz import DAMAGE
+from spikewright.datasets.failures import DAMAGE
 from spikewright.encoders.recordings import Recordings, as_recordings
 
 DOWNLOADS = ("nmnist", "n-mnist")

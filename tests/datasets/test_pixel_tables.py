@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from spikewright.datasets import load, pixel_tables
+from spikewright.datasets import load, tables
 
 HEADER, ROWS = "label,pixel1,pixel2,pixel3,pixel4\n", "3,0,10,20,255\n1,5,6,7,8\n"
 TABLE = HEADER + ROWS
@@ -58,7 +58,7 @@ def test_labels_may_be_text_or_absent(tmp_path):
         (TABLE + "#N/A,1,2,3,4\n", "row 4 has the label '#N/A'"),
         (HEADER + "7,7,2,1,2,3,4\n", "row 2 has more cells"),
         (HEADER + ROWS * 30 + "7,2,1,2,3,4\n", "row 62 has more cells"),
-        ("label,a,b,c\n1,2,3,4\n", "row 1 has 3 columns for pixels"),
+        ("label,pixel1,pixel2,pixel3\n1,2,3,4\n", "row 1 has 3 columns for pixels"),
         ("200,10,20,30,0\n90,6,7,8,1\n", "it is unclear whether the first or the last"),
         (HEADER, "it has no rows"),
         ("", "it has nothing"),
@@ -66,7 +66,7 @@ def test_labels_may_be_text_or_absent(tmp_path):
     ],
 )
 def test_a_fault_is_named_with_its_row(tmp_path, monkeypatch, text, message):
-    monkeypatch.setattr(pixel_tables, "_CHUNK_CELLS", 10)
+    monkeypatch.setattr(tables, "_CHUNK_CELLS", 10)
     with pytest.raises(ValueError, match=rf"A\.CSV: {message}"):
         read(tmp_path, text)
 
@@ -92,7 +92,7 @@ def test_cut_off_and_huge_files_are_refused(tmp_path, monkeypatch):
         with pytest.raises(ValueError, match=rf"a\.csv\.xz: .*{message}"):
             load(tmp_path)
     (tmp_path / "a.csv.xz").write_bytes(packed)
-    monkeypatch.setattr(pixel_tables, "MAX_TEXT_BYTES", 1000)
+    monkeypatch.setattr(tables, "MAX_TEXT_BYTES", 1000)
     with pytest.raises(ValueError, match="over the limit of 1,000 bytes"):
         load(tmp_path)
 
