@@ -21,6 +21,13 @@ from spikewright.analysis.loihi_measurements import compute_stick
 from spikewright.analysis.loihi_model import LoihiEstimate
 from spikewright.analysis.loihi_partition import partition
 from spikewright.analysis.metrics import Scores, score
+from spikewright.analysis.profile_figures import (
+    plot_lzc_by_channel,
+    plot_lzc_by_scale,
+    plot_lzc_by_window,
+    plot_lzc_map,
+)
+from spikewright.analysis.profiles import Profile, lzc_by_scale, lzc_by_window
 from spikewright.analysis.readouts import (
     CountReadout,
     FirstSpikeReadout,
@@ -46,6 +53,7 @@ __all__ = [
     "LZCReadout",
     "LoihiEstimate",
     "PeakReadout",
+    "Profile",
     "Readout",
     "Response",
     "RidgeReadout",
@@ -54,6 +62,8 @@ __all__ = [
     "compute_stick",
     "estimate_loihi",
     "lz_complexity",
+    "lzc_by_scale",
+    "lzc_by_window",
     "multiscale_lzc",
     "partition",
     "plot_accuracy_by_size",
@@ -64,9 +74,13 @@ __all__ = [
     "plot_heatmap",
     "plot_learning_curve",
     "plot_lzc_accuracy",
+    "plot_lzc_by_channel",
     "plot_lzc_by_class",
     "plot_lzc_by_population",
+    "plot_lzc_by_scale",
+    "plot_lzc_by_window",
     "plot_lzc_histogram",
+    "plot_lzc_map",
     "plot_noise",
     "plot_ranking",
     "plot_raster",

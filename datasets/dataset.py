@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from spikewright.datasets.splits import Rows, check_trained, fold_rows, hold_out, shuffled
-from spikewright.encoders import Recordings, SpikeTrains
-from spikewright.encoders.signals import Signals
+from spikewright.encoders import Recordings, Signals, SpikeTrains
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from spikewright.analysis.stretches import stretches
+from spikewright.analysis.stretches import pieces, reader
 from spikewright.datasets import TASKS, Dataset, load
-from spikewright.encoders import Recordings, SpikeTrains
+from spikewright.encoders import Recordings, Signals, SpikeTrains
 from spikewright.encoders.base import check_samples
-from spikewright.encoders.signals import Signals
 from spikewright.simulations.study.description import describe, digest, digest_arrays
 
 _KEPT_SAMPLES = 10_000  # larger tasks are made anew for each cell, and not held in memory
@@ -74,7 +73,7 @@ def open_source(value: Any, **reading: Any) -> Source:
     if isinstance(value, tuple) and len(value) in (2, 3):
         X, y, *groups = value
         value = Dataset(
-            X if isinstance(X, Signals) else check_samples(X),
+            check_samples(X),
             np.asarray(y),
             np.asarray(groups[0]) if groups else None,
         )
@@ -91,8 +90,10 @@ def fingerprint(data: Dataset) -> str:
     if isinstance(X, SpikeTrains):
         samples: Any = [X.packed, X.shape, float(X.dt), *([] if X.lengths is None else [X.lengths])]
     elif isinstance(X, Signals):
-        pieces = (piece for sample in range(len(X)) for piece in stretches(X, sample))
-        samples = chain(pieces, [X.lengths, X.rate or 0.0, X.channels])
+        read, width = reader(X), len(X.channels)
+        trials = (pieces(read, n, 0, length, width) for n, length in enumerate(X.lengths))
+        values = (piece.T for trial in trials for piece in trial)
+        samples = chain(values, [X.lengths, X.rate or 0.0, X.channels])
     else:
         samples = chain(X, [str(X.sensor_size)]) if isinstance(X, Recordings) else [X]
     columns = [data.y, data.groups, data.is_test]

@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from brian2 import ms
 
+from spikewright.analysis import lzc_by_scale
 from spikewright.simulations import SpikingClassifier
 
 
@@ -50,6 +52,25 @@ def test_lzc_by_class(run):
     assert classes["0"]["mean"] + 0.1 < classes["1"]["mean"]
 
 
+def test_lzc_of_signals_as_a_table_a_file_and_a_figure(run, tmp_path):
+    X = np.random.default_rng(0).normal(size=(4, 256, 2))
+    X[:2] = X[:2].cumsum(axis=1)
+    np.savez("eeg.npz", X=X, y=["=slow", "=slow", "$\\white$", "$\\white$"])
+    line = "lzc eeg.npz --scales 1,4 --window 128 --seed 1"
+    report = json.loads(run(f"{line} --json --csv values.csv --figure lzc.png")[1])
+    expected, slow = lzc_by_scale(X, [1, 4], random_state=1), report["classes"]["=slow"]
+    assert slow["by_channel"]["lzc"] == pytest.approx(expected.lzc[:2, 0].mean(axis=0))
+    assert slow["by_scale"]["z"] == pytest.approx(expected.z[:2].mean(axis=(0, 2)))
+    assert (slow["significant"], report["window_starts"]) == (1, [0, 64, 128])
+    table = pd.read_csv("values.csv")
+    assert table["ratio"][:16].tolist() == pytest.approx(expected.ratio.ravel())
+    assert (len(table), table["class"][0]) == (16 + 24, "'=slow")
+    assert (tmp_path / "lzc.png").read_bytes().startswith(b"\x89PNG")
+    assert f"ratio {slow['ratio']:.3f}" in run(line)[1]
+    assert "exists" in run(f"{line} --csv values.csv")[2]
+    assert len(json.loads(run(f"{line} --encoder delta --json")[1])["channels"]) > 2
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -65,6 +86,12 @@ def test_lzc_by_class(run):
         ("train nowhere", "no file, folder or built-in task"),
         ("train markov --out no/m.npz", "no folder"),
         ("train markov --out notes.npz", "is no model"),
+        ("train markov --folds groups", "these data have none"),
+        ("train markov --folds 3 --test-size 0.2", "not both"),
+        ("lzc markov --samples 4 --window 2s", "needs the sampling rate"),
+        ("lzc markov --samples 4 --scales 1,600", "must be <= 512"),
+        ("lzc markov --samples 4 --scales 1.5", "a number of values"),
+        ("lzc notes.npz --csv notes.npz --overwrite", "among the input"),
         ("predict notes.npz markov", "damaged"),
         ("predict absent.npz markov", "absent.npz"),
         ("study quik", "Did you mean 'quick'"),
