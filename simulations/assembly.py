@@ -130,7 +130,9 @@ def _add_hooks(owner: Any, hooks: list[Hook], clocks: dict[str, Any]) -> None:
 
 
 @contextmanager
-def private_device(device: Any, dtype: str) -> Iterator[None]:
+def private_device(
+    device: Any, dtype: str, preferences: dict[str, Any] | None = None
+) -> Iterator[None]:
     """Run Brian2 on `device`, then give the caller back their device, clock and preferences.
 
     ``set_device`` will not do, since it resets the device that it returns to. Brian2's errors
@@ -138,6 +140,7 @@ def private_device(device: Any, dtype: str) -> Iterator[None]:
     """
     devices = import_module("brian2.devices.device")
     ours = {"core.default_float_dtype": np.dtype(dtype).type, "codegen.target": "numpy"}
+    ours |= preferences or {}
     with _BRIAN_LOCK, np.errstate(all="ignore"):  # divergence is reported after the run
         theirs, their_device = {name: brian2.prefs[name] for name in ours}, devices.active_device
         try:

@@ -9,7 +9,7 @@ from spikewright.encoders import SpikeTrains
 from spikewright.learning import DivergenceError, Plasticity
 from spikewright.models import Network
 from spikewright.models.checks import check_choice
-from spikewright.simulations.backends import Batch, Outcome, find_backend
+from spikewright.simulations.backends import BACKENDS, Batch, GpuBackend, Outcome, find_backend
 from spikewright.simulations.planning import Plan, plan
 
 _CHUNK_WORK = 2**25  # neuron-steps: tens of milliseconds, and 4 MiB of spikes at most
@@ -30,6 +30,8 @@ class Simulator:
 
     def chunk_size(self, steps: int) -> int:
         """Return how many samples of that many steps one call should take."""
+        if isinstance(backend := BACKENDS[self.backend], GpuBackend):
+            return backend.chunk_size(self.network, steps)
         work = steps * sum(layer.size for layer in self.network.layers)
         return int(np.clip(_CHUNK_WORK // work, 1, _CHUNK_SAMPLES))
 
@@ -82,7 +84,7 @@ class Simulator:
         return Batch(self.network, spikes, keys, labels, layers)
 
     def _run(self, planned: Plan, batch: Batch) -> Outcome:
-        outcome = find_backend(self.backend)(planned, batch)
+        outcome = BACKENDS[self.backend](planned, batch)
         for layer in self.network.layers:
             if np.any(outcome.values.get((layer.name, "sample_diverged"), 0)):
                 raise DivergenceError(
