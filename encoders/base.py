@@ -6,27 +6,37 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from brian2 import Quantity
+from brian2 import Quantity, ms
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from spikewright.encoders.recordings import Recordings, as_recordings
+from spikewright.encoders.signals import Signals
 from spikewright.encoders.spike_trains import SpikeTrains
 
-type Samples = np.ndarray | SpikeTrains | Recordings
+type Samples = np.ndarray | SpikeTrains | Recordings | Signals
 
 MAX_PACKED_BYTES = 2**34
 _CHUNK_VALUES = 2**18
 
 
-def check_samples(X: Any) -> Samples:
-    """Return `X` as an array, spike trains or event recordings, of one or more finite samples."""
+def check_samples(X: Any) -> Any:
+    """Return `X` as an array, spike trains, event recordings or signals, with a sample or more.
+
+    Arrays of unequal length become `Signals`, whose values are checked when they are read.
+    """
+    if isinstance(X, Signals):
+        if not len(X) or not X.channels:
+            raise ValueError(f"X is empty: its shape is {X.shape}")
+        return X
     if (recordings := as_recordings(X)) is not None:
         if not len(recordings):
             raise ValueError("X is empty: it holds no recording")
         return recordings
     if not isinstance(X, SpikeTrains):
         try:
+            if trials := _unequal_trials(X):
+                return Signals(trials)
             X = np.asarray(X)
             X = X if X.dtype.kind in "biuf" else X.astype(float, casting="unsafe")
         except (ValueError, TypeError):
@@ -39,6 +49,26 @@ def check_samples(X: Any) -> Samples:
         first = next(row for row, sample in enumerate(X) if not np.isfinite(sample).all())
         raise ValueError(f"X holds NaN or infinity, first in sample {first}")
     return X
+
+
+def _unequal_trials(X: Any) -> list[np.ndarray]:
+    """Return the arrays of a list that differ in their length alone, and otherwise none."""
+    if not isinstance(X, list | tuple) and (getattr(X, "dtype", None), np.ndim(X)) != (object, 1):
+        return []
+    if len({len(each) for each in X if hasattr(each, "__len__")}) < 2:
+        return []
+    trials = [np.asarray(each) for each in X]
+    alike = len({each.shape[1:] for each in trials}) == 1
+    usable = all(each.ndim in (1, 2) and each.size and each.dtype.kind in "biuf" for each in trials)
+    return trials if alike and usable else []
+
+
+def as_spikes(X: Signals) -> SpikeTrains:
+    """Pack trials of zeros and ones. Those of one channel are bit sequences."""
+    spikes = allocate(X.shape if X.shape[2] > 1 else X.shape[:2], 1 * ms)
+    for row, own in zip(spikes.packed, each_sample(X, lambda x: SpikeTrains([x])), strict=True):
+        row[: own.packed.size] = own.packed[0]
+    return spikes.with_lengths(X.lengths)
 
 
 def slices(X: Samples, values: int | None = None) -> Iterator[slice]:
@@ -61,7 +91,7 @@ def each_sample(
         try:
             converted = convert(sample)
         except ValueError as error:
-            name = X.name(number) if isinstance(X, Recordings) else f"sample {number}"
+            name = X.name(number) if isinstance(X, Recordings | Signals) else f"sample {number}"
             raise ValueError(f"cannot encode {name}: {error}") from None
         yield converted
 
@@ -79,7 +109,10 @@ def allocate(shape: Sequence[int], dt: Quantity) -> SpikeTrains:
 class Encoder(TransformerMixin, BaseEstimator):
     """Turns samples into `SpikeTrains`. A sample's spikes never depend on the other samples."""
 
+    continuous: ClassVar[bool] = False
+    """Whether the steps follow a continuous signal, so that any stretch of them is a sample."""
     _takes_recordings: ClassVar[bool] = False
+    _takes_spikes: ClassVar[bool] = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what the encoding needs from the training data."""
@@ -115,6 +148,16 @@ class Encoder(TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} takes no event recordings; use ClusterTriggered3D (cte-3d)"
             )
+        if isinstance(X, Signals) and self._takes_spikes:
+            return as_spikes(X)
+        lengths = X.lengths if isinstance(X, Signals | SpikeTrains) else None
+        if lengths is not None and lengths.min() < X.shape[1] and not self._takes_spikes:
+            raise ValueError(
+                f"{type(self).__name__} needs samples of one shape; trials of unequal length need "
+                "an encoder of signals, such as FilterBankEncoder (bands), or of spikes"
+            )
+        if isinstance(X, Signals):
+            return check_samples(np.asarray(X).reshape(X.shape if X.shape[2] > 1 else X.shape[:2]))
         return X
 
     def _check_settings(self) -> None:
@@ -157,6 +200,8 @@ class Encoder(TransformerMixin, BaseEstimator):
 
 class SpikeInput(Encoder):
     """Passes on data that are spikes already, of shape (samples, steps, *channels)."""
+
+    _takes_spikes = True
 
     def _accepts(self, shape: tuple[int, ...]) -> bool:
         return shape[1:] == self.sample_shape_[1:]

@@ -101,7 +101,21 @@ class SpikeTrains:
         if len({(batch.shape[1:], float(batch.dt)) for batch in batches}) != 1:
             raise ValueError("only batches of the same steps, channels and dt can be joined")
         packed = np.concatenate([batch.packed for batch in batches])
-        return cls.from_packed(packed, (len(packed), *batches[0].shape[1:]), batches[0].dt)
+        joined = cls.from_packed(packed, (len(packed), *batches[0].shape[1:]), batches[0].dt)
+        return joined.with_lengths(np.concatenate([batch.own_steps() for batch in batches]))
+
+    def with_lengths(self, lengths: ArrayLike) -> Self:
+        """Return the same spikes as samples of these `lengths`, without copying."""
+        own = np.asarray(lengths, np.int64)
+        if own.shape != (len(self),) or np.any((own < 0) | (own > self.steps)):
+            raise ValueError(f"need {len(self)} lengths of at most {self.steps} steps")
+        trains = self.from_packed(self.packed, self.shape, self.dt)
+        trains.lengths = own if np.any(own < self.steps) else None
+        return trains
+
+    def own_steps(self) -> np.ndarray:
+        """Return each sample's steps, without padding."""
+        return np.full(len(self), self.steps) if self.lengths is None else self.lengths
 
     @property
     def steps(self) -> int:
@@ -144,14 +158,18 @@ class SpikeTrains:
         return totals
 
     def rate(self) -> float:
-        """Return the mean number of spikes a channel and step."""
-        return float(self.totals().sum() / prod(self.shape))
+        """Return the mean number of spikes a channel and step, without padding."""
+        return float(self.totals().sum() / (self.own_steps().sum() * self.channels))
 
     def reshape(self, *shape: int) -> Self:
         """Give each sample's bits another ``(steps, *channels)``, without copying."""
         if prod(shape) != prod(self.shape[1:]):
             raise ValueError(f"cannot reshape samples of shape {self.shape[1:]} to {shape}")
-        return self.from_packed(self.packed, (len(self), *shape), self.dt)
+        trains = self.from_packed(self.packed, (len(self), *shape), self.dt)
+        if self.lengths is not None and shape[0] != self.steps:
+            raise ValueError("samples of unequal length keep their steps; reshape only channels")
+        trains.lengths = self.lengths
+        return trains
 
     def to_generator(self, period: int | None = None, **options: Any) -> SpikeGeneratorGroup:
         """Return a Brian2 group that plays the samples in turn, one every `period` steps."""
@@ -190,6 +208,7 @@ class SpikeTrains:
             isinstance(other, SpikeTrains)
             and (self.shape, float(self.dt)) == (other.shape, float(other.dt))
             and np.array_equal(self.packed, other.packed)
+            and np.array_equal(self.own_steps(), other.own_steps())
         )
 
     def __repr__(self) -> str:

@@ -32,6 +32,9 @@ class WindowEncoder(Encoder):
     [[[1, 0, 0], [0, 1, 1]]]
     """
 
+    _takes_spikes = True
+    unequal_ = False
+
     def __init__(self, size: int = 128, hop: int | None = None, dt: Quantity = 1 * ms) -> None:
         self.size = size
         self.hop = hop
@@ -41,15 +44,29 @@ class WindowEncoder(Encoder):
         check_scalar(self.size, "WindowEncoder.size", Integral, min_val=1)
         if X.ndim != 2:
             raise ValueError(f"WindowEncoder needs the shape (samples, bits); got {X.shape}")
-        hop = min(self.size, max(1, X.shape[1] // MIN_STEPS)) if self.hop is None else self.hop
+        length = int(X.own_steps().min()) if isinstance(X, SpikeTrains) else X.shape[1]
+        self.unequal_ = length < X.shape[1]
+        hop = min(self.size, max(1, length // MIN_STEPS)) if self.hop is None else self.hop
         self.hop_ = check_scalar(hop, "WindowEncoder.hop", Integral, min_val=1)
+
+    def _accepts(self, shape: tuple[int, ...]) -> bool:
+        return len(shape) == 1 if self.unequal_ else super()._accepts(shape)
 
     def _encode(self, X: Samples) -> SpikeTrains:
         bits = X if isinstance(X, SpikeTrains) else SpikeTrains(X)
-        steps = -(-bits.steps // self.hop_)
+        steps = -(-bits.own_steps() // self.hop_)
 
         def windows(part: slice) -> np.ndarray:
-            wrapped = np.pad(np.asarray(bits[part]), ((0, 0), (0, self.size - 1)), mode="wrap")
-            return sliding_window_view(wrapped, self.size, axis=1)[:, :: self.hop_]
+            own, places = bits[part], np.arange(bits.steps + self.size - 1)
+            if own.lengths is None:
+                wrapped = np.pad(np.asarray(own), ((0, 0), (0, self.size - 1)), mode="wrap")
+            else:
+                ends = np.maximum(own.lengths, 1)[:, None]
+                wrapped = np.take_along_axis(np.asarray(own), places % ends, axis=1)
+            shown = sliding_window_view(wrapped, self.size, axis=1)[:, :: self.hop_]
+            if own.lengths is None:
+                return shown
+            return shown & (np.arange(shown.shape[1]) < steps[part, None])[..., None]
 
-        return SpikeTrains.from_chunks(windows, (len(bits), steps, self.size), self.dt)
+        shape = (len(bits), -(-bits.steps // self.hop_), self.size)
+        return SpikeTrains.from_chunks(windows, shape, self.dt).with_lengths(steps)

@@ -1,0 +1,142 @@
+"""What the encoders of continuous signals share."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from brian2 import Quantity
+
+from spikewright.encoders.base import Encoder, Samples, allocate, check_samples
+from spikewright.encoders.signals import Signals
+from spikewright.encoders.spike_trains import SpikeTrains
+
+_BLOCK_VALUES = 2**18  # what is filtered and compared at a time, so that it stays in the cache
+_SURVEY_TRIALS, _SURVEY_STEPS, _SURVEY_VALUES = 1024, 2**14, 2**22
+_SHOWN_STEPS, _SHOWN_TRACES = 1024, 16
+
+
+class SignalEncoder(Encoder):
+    """Turns each trial into `_traces`, and those into spikes, one step for each value in time.
+
+    It takes `Signals`, an array (samples, time[, channels]), or a list of arrays of any lengths.
+    The spikes of one channel lie next to each other on the last axis. Scales are fitted on the
+    starts of up to 1,024 evenly chosen training trials, each with the same weight.
+    """
+
+    continuous = True
+    allow_flat: bool
+    dt: Quantity
+    rate_: float | None
+    channels_: tuple[str, ...]
+
+    def _check(self, X: Any) -> Signals:
+        self._check_settings()
+        X = check_samples(X)
+        if isinstance(X, Signals):
+            return X
+        if not isinstance(X, np.ndarray) or X.ndim > 3:
+            got = f"the shape {X.shape}" if isinstance(X, np.ndarray) else type(X).__name__
+            raise ValueError(
+                f"{type(self).__name__} needs signals of shape (samples, time) or (samples, time, "
+                f"channels); got {got}"
+            )
+        return Signals(X, lengths=np.full(len(X), X.shape[1]))
+
+    def _accepts(self, shape: tuple[int, ...]) -> bool:
+        return shape[1:] == self.sample_shape_[1:]
+
+    def _fit(self, X: Any) -> None:
+        self.rate_, self.channels_ = X.rate, X.channels
+        self._prepare(X)
+        chosen = np.unique(np.linspace(0, len(X) - 1, _SURVEY_TRIALS).round().astype(int))
+        trials = (self._trial(X, sample, slice(None))[:_SURVEY_STEPS] for sample in chosen)
+        rng, kept = np.random.default_rng(0), []
+        for trial in trials:
+            traces = np.concatenate(list(self._traces(trial)))
+            share = max(1, min(_SURVEY_VALUES // traces.shape[1], 2**17) // len(chosen))
+            whole = share >= len(traces) == X.shape[1]
+            kept.append(traces if whole else traces[rng.integers(len(traces), size=share)])
+        self._scale(np.concatenate(kept))
+
+    def _encode(self, X: Any) -> SpikeTrains:
+        order = self._order(X)
+        spikes = allocate((len(X), X.shape[1], self._width()), self.dt)
+        for sample, row in enumerate(spikes.packed):
+            filled = 0
+            for bits in self._fire(self._traces(self._trial(X, sample, order))):
+                packed = np.packbits(bits, bitorder="little")
+                row[filled : filled + len(packed)] = packed
+                filled += len(packed)
+        return spikes.with_lengths(X.lengths)
+
+    def _order(self, X: Signals) -> Any:
+        """Check the rate against the training data's; return where their channels are in `X`."""
+        if X.rate and self.rate_ and not np.isclose(X.rate, self.rate_, rtol=0.01):
+            raise ValueError(
+                f"X is sampled at {X.rate:g} Hz, and the training data at {self.rate_:g} Hz; "
+                "resample it"
+            )
+        if X.channels != self.channels_ and sorted(set(X.channels)) == sorted(self.channels_):
+            return [X.channels.index(name) for name in self.channels_]
+        return slice(None)
+
+    def _trial(self, X: Signals, sample: int, order: Any) -> np.ndarray:
+        """Read and check one trial."""
+        trial = X[sample] if X.lengths[sample] > 1 else np.empty((0, 0))
+        if fault := _fault(trial, X.lengths[sample], X.channels, self.allow_flat):
+            raise ValueError(f"cannot encode {X.name(sample)}: {fault}")
+        return np.ascontiguousarray(trial[:, order])
+
+    def _blocks(self, trial: np.ndarray, multiple: int = 1) -> Iterator[np.ndarray]:
+        """Yield stretches of a trial whose spikes fill whole bytes."""
+        unit = 8 * multiple
+        size = unit * max(1, _BLOCK_VALUES // (unit * self._width()))
+        return (trial[start : start + size] for start in range(0, len(trial), size))
+
+    def _stages(self, X: Samples) -> Iterator[tuple[str, np.ndarray]]:
+        signals = self._check(X)
+        trial = self._trial(signals, 0, self._order(signals))[:_SHOWN_STEPS]
+        yield "signal", trial[:, :_SHOWN_TRACES]
+        yield "traces", np.concatenate(list(self._traces(trial)))[:, :_SHOWN_TRACES]
+
+    def _prepare(self, X: Signals) -> None:
+        """Fit what `_traces` and `_width` need."""
+
+    def _width(self) -> int:
+        """Return the number of spike channels."""
+        raise NotImplementedError
+
+    def _traces(self, trial: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield what the spikes are made from, as (time, traces) for each of the `_blocks`."""
+        raise NotImplementedError
+
+    def _scale(self, values: np.ndarray) -> None:
+        """Fit the scales on rows of the training data's traces."""
+
+    def _fire(self, traces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Yield booleans (time, spike channels) for each block of one trial's traces."""
+        raise NotImplementedError
+
+
+def unit_of(values: np.ndarray) -> np.ndarray:
+    """Return each column's mean magnitude, or infinity for one that is never to fire."""
+    means = np.abs(values).mean(axis=0)
+    return np.where(means > 0, means, np.inf)
+
+
+def _fault(trial: np.ndarray, length: int, channels: tuple[str, ...], allow_flat: bool) -> str:
+    if length < 2:
+        return "a signal needs at least two values"
+    if trial.shape != (length, len(channels)):
+        return f"it has {trial.shape} values by time and channel, not {int(length), len(channels)}"
+    if not np.isfinite([trial.min(), trial.max()]).all():
+        row, channel = np.argwhere(~np.isfinite(trial))[0]
+        return f"value {row + 1} of channel {channels[channel]} is NaN or infinite"
+    # Nearly every channel has moved within a few values, so few are read to the end.
+    for channel in () if allow_flat else np.flatnonzero((trial[1:9] == trial[0]).all(axis=0)):
+        if (trial[:, channel] == trial[0, channel]).all():
+            return (
+                f"channel {channels[channel]} is flat, at {trial[0, channel]:g}. Leave it out, or "
+                "set the encoder's allow_flat to take it as silent"
+            )
+    return ""
