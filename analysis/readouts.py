@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, clone
 
 from spikewright.analysis.complexity import population_edges, population_lzc
 from spikewright.encoders import SpikeTrains
+from spikewright.encoders.segments import average
 from spikewright.models.checks import check_choice, check_count
 
 MAX_FEATURES = 16384
@@ -27,6 +28,8 @@ class Response:
     populations: int
     level: np.ndarray | None = None
     """The voltage (0 at rest, 1 at threshold) by sample, step and neuron, if the readout asks."""
+    segments: np.ndarray | None = None
+    """If the rows are segments of longer samples, how many consecutive ones each sample has."""
 
     def by_population(self, values: np.ndarray) -> np.ndarray:
         """Average an array of shape (samples, neurons) over each population."""
@@ -39,7 +42,10 @@ class Response:
 
 
 class Readout(BaseEstimator):
-    """A linear rule on features of the response. Classes are numbered from 0."""
+    """A linear rule on features of the response. Classes are numbered from 0.
+
+    Every class counts the same in the fit, however rare it is: the aim is balanced accuracy.
+    """
 
     needs_level: ClassVar[bool] = False
     coef_: np.ndarray
@@ -48,6 +54,10 @@ class Readout(BaseEstimator):
     def features(self, response: Response) -> np.ndarray:
         """Return an array of shape (samples, features)."""
         raise NotImplementedError
+
+    def read(self, response: Response) -> np.ndarray:
+        """Return each sample's `features`, averaged over its segments."""
+        return average(self.features(response), response.segments)
 
     def observe(self, features: np.ndarray, labels: np.ndarray, classes: int) -> None:
         """Take in labelled samples."""
@@ -69,7 +79,7 @@ class Readout(BaseEstimator):
 class PopulationReadout(Readout):
     """Logistic regression on one number a population: with one population, a threshold.
 
-    It is fitted on the last `EXAMPLES` samples of each class, weighted by the class's frequency.
+    It is fitted on the last `EXAMPLES` samples of each class.
     """
 
     def observe(self, features: np.ndarray, labels: np.ndarray, classes: int) -> None:
@@ -94,7 +104,7 @@ class PopulationReadout(Readout):
         self.intercept_ = np.where(sizes > 0, 0.0, -np.inf)
         if len(seen) > 1:
             mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-9
-            weights = self.counts_[labels] / sizes[labels]
+            weights = 1 / sizes[labels]
             features -= mean
             features /= spread
             fit = LogisticRegression(max_iter=1000).fit(features, labels, weights / weights.mean())
@@ -175,7 +185,8 @@ class RidgeReadout(NeuronReadout):
     """Ridge regression on every neuron's spike counts.
 
     The strength, `alpha_`, minimises the generalised cross-validation error on the training data
-    (Golub, Heath and Wahba 1979), a form of leave-one-out.
+    (Golub, Heath and Wahba 1979), a form of leave-one-out. It is fitted as if the classes were of
+    one size, and shared their pooled covariance.
 
     Parameters
     ----------
@@ -209,12 +220,15 @@ class RidgeReadout(NeuronReadout):
         super()._discount(kept)
 
     def solve(self) -> None:
-        total = self.counts_.sum()
-        prior, mean = self.counts_ / total, self.sums_.sum(axis=0) / total
-        scatter = self.products_ - total * np.outer(mean, mean)
+        total, seen = self.counts_.sum(), self.counts_ > 0
+        means = self.sums_ / np.where(seen, self.counts_, 1)[:, None]
+        prior = seen / seen.sum()
+        mean, sizes = prior @ means, total * prior
+        scatter = self.products_ + (means.T * (sizes - self.counts_)) @ means
+        scatter -= total * np.outer(mean, mean)
         spectrum, basis = linalg.eigh(scatter, lower=False, driver="evd", overwrite_a=True)
         spectrum = np.maximum(spectrum, 0)
-        cross = basis.T @ (self.sums_ - np.outer(self.counts_, mean)).T
+        cross = basis.T @ (sizes[:, None] * (means - mean)).T
         alphas = (spectrum.mean() + 1e-12) * np.logspace(-4, 2, 25)
         shrink = 1 / (spectrum + alphas[:, None])
         explained = (shrink * (2 - spectrum * shrink)) @ np.sum(cross**2, axis=1)

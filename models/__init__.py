@@ -9,6 +9,7 @@ from spikewright.models.architectures import (
     Feedforward,
     Reservoir,
 )
+from spikewright.models.columns import Columns
 from spikewright.models.connectivity import Convolution, Dense, OneToOne, Pooling, Sparse
 from spikewright.models.conv_dense import ConvDense
 from spikewright.models.discrete_lif import DiscreteLIF
@@ -26,6 +27,7 @@ __all__ = [
     "LIF",
     "STIMULUS",
     "Architecture",
+    "Columns",
     "Competitive",
     "ConvDense",
     "Convolution",

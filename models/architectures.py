@@ -23,9 +23,11 @@ from spikewright.models.connectivity import (
     Sparse,
 )
 from spikewright.models.hybrid import NeuronChoice, neuron_for_each
+from spikewright.models.memory import check_memory
 from spikewright.models.network import MAX_WEIGHTS, STIMULUS, Layer, Network, Projection
 
 UNTAUGHT_POPULATIONS = 32
+_DRAWING, _NEURON_BYTES = 12, 128  # bytes: while a weight is drawn; a neuron's variables
 _RELAY_GAIN = 1.05  # a little above the gain at which one spike reaches the threshold
 
 
@@ -43,6 +45,12 @@ class Brief:
     trains: Literal["all", "last"] | None
     rate: float | Literal["auto"] | None
     rng: np.random.Generator
+    steps: int = 16
+    """The length of a sample, or of a segment."""
+    continuous: bool = False
+    """Whether the input follows a continuous signal."""
+    weight_bytes: float = 4
+    """The memory that simulating and training take for each weight."""
 
 
 def layer_sizes(size: Any) -> tuple[int, ...]:
@@ -195,6 +203,7 @@ class Reservoir(Architecture):
         source, pool = network.layers
         weights = initial_weights.local_fields(source.shape, pool.size, brief.rng, brief.supervised)
         join(network, brief, source, pool, Dense(), weights, last=True)
+        _check_synapses("the reservoir's loops", pool.size * self.connections, 32)
         pre = np.repeat(np.arange(pool.size), self.connections)
         loops = Sparse(pre, brief.rng.integers(pool.size, size=pre.size))
         weights = brief.rng.standard_normal(pre.size, np.float32)
@@ -212,15 +221,16 @@ def dense_shapes(brief: Brief) -> dict[str, Shape]:
     return dict(zip([*names, "output"], [(n,) for n in brief.sizes], strict=True))
 
 
-def start(brief: Brief, shapes: dict[str, Shape]) -> Network:
-    """Make the layers, and the reliable relay from the stimulus to the first."""
+def start(brief: Brief, shapes: dict[str, Shape], counts: Sequence[int] | None = None) -> Network:
+    """Make the layers, and the reliable relay from the stimulus to the first.
+
+    It first checks that they fit in memory, with these `counts` of weights onto each: by default
+    those of all-to-all synapses onto the flat layers.
+    """
     shapes = {"input": brief.input_shape, **shapes}
-    for source, target in pairwise(shapes.values()):
-        if len(target) == 1 and prod(source) * prod(target) > MAX_WEIGHTS:
-            raise ValueError(
-                f"layers of {prod(source):,} and {prod(target):,} neurons need more than "
-                f"{MAX_WEIGHTS:,} weights"
-            )
+    if counts is None:
+        counts = [prod(a) * prod(b) * (len(b) == 1) for a, b in pairwise(shapes.values())]
+    _check_room(brief, [prod(shape) for shape in shapes.values()], counts)
     neurons = neuron_for_each(brief.neuron, list(shapes))
     layers = [Layer(*each, neuron) for each, neuron in zip(shapes.items(), neurons, strict=True)]
     untaught = max(1, min(UNTAUGHT_POPULATIONS, layers[-1].size // 4))
@@ -230,6 +240,21 @@ def start(brief: Brief, shapes: dict[str, Shape]) -> Network:
         STIMULUS, "input", OneToOne(), ones, _RELAY_GAIN, rate="source" if brief.rate else None
     )
     return Network(brief.input_shape, layers, [relay], brief.dt)
+
+
+def _check_room(brief: Brief, sizes: Sequence[int], counts: Sequence[int]) -> None:
+    for (source, target), count in zip(pairwise(sizes), counts, strict=True):
+        if count > MAX_WEIGHTS:
+            raise ValueError(
+                f"layers of {source:,} and {target:,} neurons need more than "
+                f"{MAX_WEIGHTS:,} weights"
+            )
+    held = max(sum(counts) * brief.weight_bytes, sum(counts) * 4 + max(counts) * _DRAWING)
+    check_memory(
+        f"layers of {', '.join(f'{n:,}' for n in sizes)} neurons",
+        held + sum(sizes) * (_NEURON_BYTES + brief.steps),
+        "use a smaller size",
+    )
 
 
 def join(
@@ -257,10 +282,17 @@ def join(
     )
 
 
+def _check_synapses(what: str, count: int, each: int) -> None:
+    if count > MAX_WEIGHTS:
+        raise ValueError(f"{what} would need more than {MAX_WEIGHTS:,} weights")
+    check_memory(what, count * each, "use a smaller size")
+
+
 def _inhibit(architecture: Any, network: Network, layer: Layer) -> None:
     """Let neurons inhibit the others of their layer or, in feature maps, of their place."""
     check_number(architecture, "inhibition", 0)
     if architecture.inhibition:
+        _check_synapses("the inhibition", layer.shape[-1] ** 2, 12)
         weights = np.eye(layer.shape[-1], dtype=np.float32) - 1
         connectivity: Connectivity = Dense()
         if len(layer.shape) == 3:

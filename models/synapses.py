@@ -15,8 +15,10 @@ class Transmission:
     """Brian2 statements that set ``amplitude``. They may call ``rand()``."""
     parameters: dict[str, float]
     mean: float
-    """The amplitude's mean and variance, through which gradient training sees the synapse."""
+    """The factor's mean and variance, through which gradient training sees the synapse."""
     variance: float
+    scale: float = 1.0
+    """A constant factor on ``amplitude``, which joins the gain and so costs no time."""
 
 
 class QuantalSynapse(BaseEstimator):
@@ -39,8 +41,9 @@ class QuantalSynapse(BaseEstimator):
         s = self.release
         # One draw serves for both: given that it is below `release`, it is uniform there.
         return Transmission(
-            "draw = rand()\namplitude = int(draw < release) * draw * per_release",
-            {"release": s, "per_release": 1 / s},
+            "draw = rand()\namplitude = int(draw < release) * draw",
+            {"release": s},
             mean=s / 2,
             variance=s / 3 - s**2 / 4,
+            scale=1 / s,
         )

@@ -17,6 +17,7 @@ AUTO_RATES = (0.05, 0.15)
 
 _TOLERANCE, _RELAY_TOLERANCE = 0.1, 0.02
 _MAX_TRIES = 16
+_SPARSE = 0.25  # arriving spikes a neuron and step, below which answering each is no saturation
 
 
 def firing_rates(simulator: Simulator, spikes: SpikeTrains, keys: np.ndarray) -> dict[str, float]:
@@ -55,7 +56,11 @@ def _calibrate_one(
     relay, aim = projection.rate == "source", _aim(projection, rates) * (1 - idle)
     gain = _search(evoked, start, aim, _RELAY_TOLERANCE if relay else _TOLERANCE)
     if not relay and (highest := max(map(evoked, list(seen)))) < (1 - _TOLERANCE) * aim:
-        gain = _search(evoked, start, highest / 2, _TOLERANCE)  # saturated neurons tell nothing
+        fan_in = projection.weights.size / simulator.network.layer(projection.target).size
+        if not projection.connectivity.shared and fan_in * rates[projection.source] < _SPARSE:
+            gain = _search(evoked, start, highest, _RELAY_TOLERANCE)  # input is scarce: lose none
+        else:
+            gain = _search(evoked, start, highest / 2, _TOLERANCE)  # saturated neurons tell nothing
     projection.gain = gain
     return seen.get(gain, rates)
 

@@ -15,14 +15,17 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from spikewright.analysis import Readout
 from spikewright.analysis.readouts import make_readout
-from spikewright.encoders import Encoder, SpikeTrains, default_encoder
+from spikewright.encoders import Encoder, SpikeInput, SpikeTrains, default_encoder
+from spikewright.encoders.segments import check_lengths, segment_for
 from spikewright.learning import Rule
-from spikewright.models import LIF, Architecture, Feedforward, Network
+from spikewright.models import LIF, Architecture, Network
 from spikewright.models.architectures import Brief, layer_sizes
 from spikewright.models.checks import check_count, check_number
+from spikewright.models.columns import default_architecture
 from spikewright.models.hybrid import NeuronChoice
 from spikewright.simulations import evaluation, storage
 from spikewright.simulations.backends.stock import BrianModel, build_brian
+from spikewright.simulations.footprint import check_training, weight_bytes
 from spikewright.simulations.noise import content_keys
 from spikewright.simulations.planning import plan
 from spikewright.simulations.progress import progress_bar
@@ -53,7 +56,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     backend : {"cpp", "standalone", "numpy"}
         Our compiled back end, stock Brian2 standalone, or Brian2 without a compiler.
     architecture : Architecture or Network, optional
-        By default `Feedforward`. A `Network` is copied and used as it is, with its own neurons.
+        By default `Feedforward`; for signals, and rasters of 100 steps or more, `Columns`. A
+        `Network` is copied and used as it is, with its own neurons.
     target_rate : float, "auto" or None
         The spikes a neuron and step to calibrate the layers to, on training data. None turns
         calibration off; with it on, a neuron's `threshold` only sets the unit of its voltage.
@@ -67,12 +71,17 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         Fixes the weights, the order of the samples and all noise.
     verbose : bool, optional
         Whether to show progress bars. By default they show on a terminal.
+    segment : int, optional
+        Samples are simulated in segments of this many steps, whose features are averaged, so that
+        length alone decides nothing. By default training samples of one length stay whole; unequal
+        ones, and signals of over 1,024 steps, get 256 steps or half the shortest.
 
     Attributes
     ----------
     classes_ : ndarray
     encoder_, network_, readout_
         The fitted parts.
+    segment_ : int
     history_ : dict
         What the rule reported, such as the validation accuracy of each epoch.
     fit_seconds_ : float
@@ -86,6 +95,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     >>> model.fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
     True
     """
+
+    segment_: int | None = None
 
     def __init__(
         self,
@@ -103,6 +114,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool | None = None,
+        segment: int | None = None,
     ) -> None:
         self.neuron = neuron
         self.rule = rule
@@ -118,6 +130,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.segment = segment
 
     def fit(self, X: Any, y: Any) -> Self:
         """Build, calibrate and train a new network, then fit the readout."""
@@ -156,7 +169,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
         `record` adds traces of state variables, as ``result["output.v"]`` of shape (samples,
         steps, neurons), for each layer that has the variable. With `repeats`, each sample fills
-        that many consecutive rows, each with noise of its own.
+        that many consecutive rows, each with noise of its own. Samples run whole, not in segments.
         """
         return record_layers(self._runner(), self.encode(X), layers, record, repeats)
 
@@ -167,7 +180,9 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     def encode(self, X: Any) -> SpikeTrains:
         """Return the spikes that the network receives for `X`."""
         check_is_fitted(self, "classes_")
-        return self.encoder_.transform(X)
+        spikes = self.encoder_.transform(X)
+        check_lengths(spikes, self.segment_, X)
+        return spikes
 
     def to_brian(self, X: Any) -> BrianModel:
         """Return the trained network, fed with `X`, as Brian2 objects on the active device."""
@@ -209,7 +224,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         if self.batch_size is not None:
             check_count(self, "batch_size")
         simulator = Simulator(network, self.backend, self.dtype)
-        return Runner(simulator, self.seed_, self.batch_size, self.n_jobs)
+        return Runner(simulator, self.seed_, self.batch_size, self.n_jobs, self.segment_)
 
     def _learn(self, X: Any, y: Any, classes: Any, epochs: int) -> Self:
         started, first = time.perf_counter(), not hasattr(self, "classes_")
@@ -228,7 +243,10 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         labels = self._number_labels(y, classes, len(spikes))
         rng = np.random.default_rng([self.seed_, self.presentations_])
         if first:
-            self.network_ = self._build(spikes, rng)
+            continuous = getattr(self.encoder_, "continuous", False)
+            self.segment_ = self.segment or segment_for(spikes.own_steps(), continuous)
+            self.network_ = self._build(spikes, continuous, rng)
+        check_lengths(spikes, self.segment_, X)
         with progress_bar("Training", self.verbose) as report:
             training = Training(
                 self._runner(),
@@ -256,6 +274,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_settings(self) -> None:
         check_count(self, "epochs", 0)
+        if self.segment is not None:
+            check_count(self, "segment")
         if isinstance(self.target_rate, Real):
             check_number(self, "target_rate", 0, 1, above=True)
         elif self.target_rate not in ("auto", None):
@@ -289,7 +309,8 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"y has the class {unknown[0]}, not among {self.classes_.tolist()}")
         return np.searchsorted(self.classes_, y)
 
-    def _build(self, spikes: SpikeTrains, rng: np.random.Generator) -> Network:
+    def _build(self, spikes: SpikeTrains, continuous: bool, rng: np.random.Generator) -> Network:
+        steps = min(self.segment_ or spikes.steps, spikes.steps)
         supervised = self.rule is not None and self.rule.supervised
         if isinstance(self.architecture, Network):
             network = copy.deepcopy(self.architecture)
@@ -306,9 +327,14 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
                 trains=None if self.rule is None else self.rule.trains,
                 rate=self.target_rate,  # type: ignore[arg-type]
                 rng=rng,
+                steps=steps,
+                continuous=continuous,
+                weight_bytes=weight_bytes(self.rule, self.backend, self.dtype),
             )
-            network = (self.architecture or Feedforward()).build(brief)
+            rasters = isinstance(self.encoder_, SpikeInput)
+            network = (self.architecture or default_architecture(brief, rasters)).build(brief)
         network.check()
+        check_training(network, self.rule if self.epochs else None, steps, len(spikes))
         if self.rule is not None and not any(each.plastic for each in network.projections):
             raise ValueError(
                 f"the network has no projection that {type(self.rule).__name__} trains"
@@ -319,7 +345,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_readout(self, spikes: SpikeTrains, labels: np.ndarray, samples: np.ndarray) -> None:
         readout, labels = self.readout_, labels[samples]
-        chunks = self._runner().responses(spikes, readout.features, samples, readout.needs_level)
+        chunks = self._runner().responses(spikes, readout.read, samples, readout.needs_level)
         with progress_bar("Fitting the readout", self.verbose) as report:
             for part, features in chunks:
                 readout.observe(features, labels[part], len(self.classes_))
@@ -328,7 +354,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> Iterator[np.ndarray]:
         spikes, readout = self.encode(X), self.readout_
-        chunks = self._runner().responses(spikes, readout.features, level=readout.needs_level)
+        chunks = self._runner().responses(spikes, readout.read, level=readout.needs_level)
         return (readout.decide(features) for _, features in chunks)
 
 

@@ -25,6 +25,7 @@ from spikewright.learning import (
 )
 from spikewright.models import (
     LIF,
+    Columns,
     Competitive,
     ConvDense,
     Convolutional,
@@ -69,6 +70,7 @@ PARTS: dict[str, dict[str, Callable[[], Any]]] = {
     },
     "architecture": {
         "feedforward": Feedforward,
+        "columns": Columns,
         "competitive": Competitive,
         "convolutional": Convolutional,
         "reservoir": Reservoir,
@@ -81,7 +83,7 @@ _setting_names: dict[type, tuple[str, ...]] = {}  # get_params is too slow for a
 
 def starting_point(name: str | None) -> SpikingClassifier:
     """Return a preset, or without a `name` the classifier that commands and studies start from."""
-    return preset(name) if name else SpikingClassifier(LIF(), STDP(), architecture=Feedforward())
+    return preset(name) if name else SpikingClassifier(LIF(), STDP())
 
 
 def configure(
@@ -136,6 +138,8 @@ def assign(owner: Any, key: str, value: Any) -> bool:
         return False
     if nested:
         part = make_readout(owner.readout) if name == "readout" else copy.copy(getattr(owner, name))
+        if name == "architecture" and part is None:
+            part = Feedforward()  # of the two defaults, the one that has settings
         if not assign(part, rest, value):
             return False
         value = part

@@ -1,6 +1,8 @@
 """Spikes and state traces of whole data sets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -8,8 +10,10 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from spikewright.encoders import SpikeTrains
+from spikewright.encoders.segments import excerpts
 from spikewright.models import Layer
 from spikewright.models.checks import check_choice
+from spikewright.models.memory import check_memory
 from spikewright.models.neuron import with_unit
 from spikewright.simulations.runner import Runner
 
@@ -47,25 +51,41 @@ def record_layers(
             f"the traces would take {size / 2**30:.0f} GiB, over the limit of 8; "
             "record fewer samples or layers"
         )
+    size += int(np.prod(rows)) * sum(each.size for each in layers) // 8
+    check_memory("the recording", size, "record fewer samples or layers")
     trains = {
         each.name: SpikeTrains.zeros((*rows, *each.shape), network.dt)
         for each in layers
         if each.neuron.threshold
     }
-    traces = {(each.name, v): np.empty((*rows, each.size), dtype) for each, v in traced}
-    for trial in range(repeats):
-        for part, outcome in runner.stream(spikes, lambda o: o, trains, list(traces), trial=trial):
+    traces = {(each.name, v): np.zeros((*rows, each.size), dtype) for each, v in traced}
+    stream = replace(runner, segment=None).stream
+    for (samples, alike), trial in product(_by_length(spikes), range(repeats)):
+        for part, outcome in stream(alike, lambda o: o, trains, list(traces), trial=trial):
+            places = samples[part] * repeats + trial
             for name, whole in trains.items():
-                whole.packed[trial::repeats][part] = outcome.spikes[name].packed
+                own = outcome.spikes[name].packed
+                whole.packed[places, : own.shape[1]] = own
             for key, trace in traces.items():
-                trace[trial::repeats][part] = outcome.traces[key]
-    result: Recording = dict(trains)
+                trace[places, : outcome.traces[key].shape[1]] = outcome.traces[key]
+    lengths = np.repeat(spikes.own_steps() + network.latency, repeats)
+    result: Recording = {name: each.with_lengths(lengths) for name, each in trains.items()}
     for each, variable in traced:
         trace, equations = traces[each.name, variable], each.neuron.parsed
         result[f"{each.name}.{variable}"] = (
             with_unit(trace, equations[variable].dim) if variable in equations else trace
         )
     return result
+
+
+def _by_length(spikes: SpikeTrains) -> Iterator[tuple[np.ndarray, SpikeTrains]]:
+    """Yield the numbers of the samples of each length, and those samples without padding."""
+    if spikes.lengths is None:
+        yield np.arange(len(spikes)), spikes
+        return
+    for length in np.unique(spikes.lengths):
+        samples = np.flatnonzero(spikes.lengths == length)
+        yield samples, excerpts(spikes, samples, 0, int(length))
 
 
 def _listed(names: Sequence[str]) -> list[str]:

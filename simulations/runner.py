@@ -8,23 +8,41 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from spikewright.analysis import Response
 from spikewright.encoders import SpikeTrains
+from spikewright.encoders.segments import cut
+from spikewright.models.memory import check_memory
 from spikewright.simulations.backends import Outcome
 from spikewright.simulations.noise import content_keys
 from spikewright.simulations.simulator import Simulator
 
 
 @dataclass(frozen=True)
+class Segmented(Outcome):
+    """An outcome whose rows are segments, with the number that each sample has."""
+
+    segments: np.ndarray
+
+
+@dataclass(frozen=True)
 class Runner:
-    """Cuts the work into chunks. No result depends on `batch_size` or `n_jobs`."""
+    """Cuts the work into chunks. No result depends on `batch_size` or `n_jobs`.
+
+    With a `segment`, samples of any other length are simulated in segments of that many steps.
+    """
 
     simulator: Simulator
     seed: int
     batch_size: int | None = None
     n_jobs: int | None = None
+    segment: int | None = None
 
-    def chunks(self, samples: int, steps: int) -> Iterator[slice]:
-        """Yield the slices of samples to simulate at a time."""
+    def chunks(self, samples: int, steps: int, width: float = 0) -> Iterator[slice]:
+        """Yield the slices of samples to simulate at a time, if `width` bytes a step fit."""
         size = self.batch_size or self.simulator.chunk_size(steps)
+        check_memory(
+            f"simulating {min(size, samples):,} samples of {steps:,} steps at once",
+            min(size, samples) * steps * width,
+            "use a smaller batch_size, shorter samples or smaller layers",
+        )
         return (slice(start, min(start + size, samples)) for start in range(0, samples, size))
 
     def stream[T](
@@ -39,11 +57,17 @@ class Runner:
         """Yield each chunk's slice of `samples`, in order, with the `digest` of its outcome."""
 
         def run(part: slice) -> tuple[slice, T]:
-            chunk = spikes[part if samples is None else samples[part]]
+            chunk, counts = cut(spikes[part if samples is None else samples[part]], self.segment)
             keys = content_keys(self.seed, chunk, trial)
-            return part, digest(self.simulator.run(chunk, keys, layers, traces))
+            outcome = self.simulator.run(chunk, keys, layers, traces)
+            if counts is not None:
+                outcome = Segmented(**vars(outcome), segments=counts)
+            return part, digest(outcome)
 
-        parts = list(self.chunks(len(spikes if samples is None else samples), spikes.steps))
+        layer, precision = self.simulator.network.layer, np.dtype(self.simulator.dtype).itemsize
+        width = sum(layer(name).size for name in layers) / 8
+        width += sum(layer(name).size for name, _ in traces) * precision
+        parts = list(self.chunks(len(spikes if samples is None else samples), spikes.steps, width))
         workers = effective_n_jobs(self.n_jobs) if self.n_jobs and len(parts) > 1 else 1
         if workers == 1:
             yield from map(run, parts)
@@ -81,4 +105,5 @@ class Runner:
         """Pick the last layer's response out of an outcome."""
         last = self.simulator.network.layers[-1]
         level = outcome.traces.get((last.name, "level"))
-        return Response(outcome.spikes[last.name], last.populations, level)
+        segments = outcome.segments if isinstance(outcome, Segmented) else None
+        return Response(outcome.spikes[last.name], last.populations, level, segments)

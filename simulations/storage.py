@@ -26,7 +26,7 @@ from spikewright.learning.ann_training import ANNTraining
 from spikewright.learning.conversion import Conversion
 from spikewright.models.ann import ANN, MaxPool, Weighted
 
-FORMAT, VERSION = "spikewright-model", 2
+FORMAT, VERSION = "spikewright-model", 3
 MAX_BYTES = 2**35
 
 _BASES = (models.NeuronModel, models.Architecture, Rule, Encoder, Readout, Conversion, ANNTraining)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from spikewright.encoders import SpikeTrains
+from spikewright.encoders.segments import average, excerpts, is_whole
 from spikewright.learning import Context, LocalRule, Plasticity
 from spikewright.models import Network, Projection
 from spikewright.simulations import calibration
@@ -14,12 +15,18 @@ from spikewright.simulations.noise import content_keys, presentation_keys
 from spikewright.simulations.runner import Runner
 
 CALIBRATION_SAMPLES = 48
+UNEQUAL = 1.5
+"""A teacher sees all classes equally often once the largest is this many times the smallest."""
 _STAGES = 8  # how often in a pass a rule's settings follow the progress, whatever the batch size
 
 
 @dataclass
 class Training:
-    """Implements `spikewright.learning.Trainer`."""
+    """Implements `spikewright.learning.Trainer`.
+
+    A sample that is longer than the runner's segment shows one random segment each time, so that
+    neither its length nor its padding is learned.
+    """
 
     runner: Runner
     data: SpikeTrains
@@ -35,7 +42,7 @@ class Training:
 
     def __post_init__(self) -> None:
         size = min(CALIBRATION_SAMPLES, len(self.data))
-        self._probe = self.data[self.rng.choice(len(self.data), size, replace=False)]
+        self._probe = self.spikes(self.rng.choice(len(self.data), size, replace=False))
         self._probe_keys = content_keys(self.runner.seed, self._probe)
         self._gains = [each.gain for each in self.network.projections] if self.rates else None
 
@@ -43,8 +50,26 @@ class Training:
     def network(self) -> Network:
         return self.runner.simulator.network
 
+    @property
+    def steps(self) -> int:
+        """The length of a presentation."""
+        return self.runner.segment or self.data.steps
+
     def spikes(self, samples: np.ndarray) -> SpikeTrains:
-        return self.data[samples]
+        if is_whole(self.data, self.steps):
+            return self.data[samples]
+        starts = self.rng.integers(self.data.own_steps()[samples] - self.steps + 1)
+        return excerpts(self.data, samples, starts, self.steps)
+
+    def balanced(self, samples: np.ndarray) -> np.ndarray:
+        """Return as many samples, drawn from these so that no class is far rarer than another."""
+        labels = self.labels[samples]
+        classes, sizes = np.unique(labels, return_counts=True)
+        if sizes.max() <= UNEQUAL * sizes.min():
+            return samples
+        share = -(-len(samples) // len(classes))
+        drawn = [np.resize(samples[labels == label], share) for label in classes]
+        return self.rng.permutation(np.concatenate(drawn))[: len(samples)]
 
     def calibrate(self) -> None:
         if self._gains is None:
@@ -55,18 +80,21 @@ class Training:
             projection.gain = gain
 
     def respond(self, samples: np.ndarray) -> np.ndarray:
-        chunks = self.runner.responses(self.data, lambda r: r.by_population(r.counts()), samples)
+        chunks = self.runner.responses(
+            self.data, lambda r: average(r.by_population(r.counts()), r.segments), samples
+        )
         return np.concatenate([counts for _, counts in chunks])
 
     def present(self, rule: LocalRule, samples: np.ndarray, progress: tuple[float, float]) -> None:
+        samples = self.balanced(samples) if rule.supervised else samples
         stages = np.array_split(samples, min(_STAGES, -(-len(samples) // 256)))
         marks = np.linspace(*progress, len(stages) + 1)
         for stage, begin, end in zip(stages, marks, marks[1:], strict=False):
             rules = self.plasticity(rule, float(begin))
-            for part in self.runner.chunks(len(stage), self.data.steps):
+            for part in self.runner.chunks(len(stage), self.steps):
                 chosen = stage[part]
                 keys = presentation_keys(self.runner.seed, self.presentations, len(chosen))
-                self.runner.simulator.learn(rules, self.data[chosen], keys, self.labels[chosen])
+                self.runner.simulator.learn(rules, self.spikes(chosen), keys, self.labels[chosen])
                 self.presentations += len(chosen)
                 self.report(begin + (end - begin) * part.stop / len(stage))
 
@@ -83,7 +111,7 @@ class Training:
         columns = target.shape[-1] if projection.connectivity.shared else target.size
         return Context(
             projection,
-            steps=self.data.steps,
+            steps=self.steps,
             dt=self.network.dt,
             neuron=target.neuron,
             sources=max(1, projection.weights.size // columns),

@@ -38,25 +38,46 @@ def blobs():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_population_readout_equals_scikit_learns_pipeline(blobs, classes):
     features, labels = blobs[0], blobs[1] % classes
-    expected = make_pipeline(StandardScaler(), LogisticRegression()).fit(features, labels)
+    expected = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced")).fit(
+        features, labels
+    )
     scores = fitted(CountReadout(), features, labels).decide(features)
     np.testing.assert_allclose(softmax(scores, axis=1), expected.predict_proba(features), atol=1e-3)
 
 
-def test_a_frequent_class_keeps_its_weight_though_few_examples_are_kept():
+def test_a_frequent_class_gains_nothing_and_few_examples_are_kept():
     labels = np.repeat([0, 1], [9 * EXAMPLES, EXAMPLES])
     readout = fitted(CountReadout(), np.zeros((len(labels), 1)), labels)
     assert [len(own) for own in readout.examples_] == [EXAMPLES, EXAMPLES]
-    assert softmax(readout.decide(np.zeros((1, 1))))[0] == pytest.approx([0.9, 0.1], abs=1e-3)
+    assert softmax(readout.decide(np.zeros((1, 1))))[0] == pytest.approx([0.5, 0.5], abs=1e-3)
 
 
 def test_ridge_equals_scikit_learns_and_picks_a_leave_one_out_strength(blobs):
-    features, targets = blobs[0], np.eye(3)[blobs[1]]
-    ours = fitted(RidgeReadout(), *blobs)
+    equal = np.concatenate([np.flatnonzero(blobs[1] == label)[:70] for label in range(3)])
+    features, labels = blobs[0][equal], blobs[1][equal]
+    ours, targets = fitted(RidgeReadout(), features, labels), np.eye(3)[labels]
     expected = Ridge(ours.alpha_).fit(features, targets).predict(features)
     np.testing.assert_allclose(ours.decide(features), expected, atol=1e-8)
     best = RidgeCV(np.logspace(-2, 5, 60)).fit(features, targets).alpha_
     assert best / 2 < ours.alpha_ < best * 2
+
+
+@pytest.mark.parametrize("readout", [CountReadout(), RidgeReadout()])
+def test_the_boundary_stays_midway_between_a_frequent_and_a_rare_class(readout):
+    labels = np.repeat([0, 1], [1900, 100])
+    features = np.random.default_rng(0).normal(labels, 0.5)[:, None]
+    scores = fitted(readout, features, labels).decide(np.array([[0.4], [0.6]]))
+    assert scores.argmax(axis=1).tolist() == [0, 1]
+
+
+def test_ridge_on_unequal_classes_of_one_covariance_is_weighted_ridge(blobs):
+    noise = blobs[0][:50] - blobs[0][:50].mean(axis=0)
+    labels = np.repeat([0, 0, 0, 1, 2, 2], 50)
+    features = np.tile(noise, (6, 1)) + blobs[0][:3][labels] / 4
+    ours = fitted(RidgeReadout(), features, labels)
+    weights = len(labels) / 3 / np.bincount(labels)[labels]
+    expected = Ridge(ours.alpha_).fit(features, np.eye(3)[labels], weights).predict(features)
+    np.testing.assert_allclose(ours.decide(features), expected, atol=1e-6)
 
 
 def test_a_vote_goes_to_the_class_whose_neurons_fire_most():

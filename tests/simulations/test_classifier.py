@@ -168,7 +168,7 @@ def test_memory_does_not_grow_with_the_number_of_samples():
         ({}, lambda X, y: (X, y * 0), "one class only"),
         ({}, lambda X, y: (X[:0], y[:0]), "X is empty"),
         ({}, lambda X, y: (X[0], y), "a row for each sample"),
-        ({}, lambda X, y: ([[0, 1], [1]], [0, 1]), "samples of one shape"),
+        ({}, lambda X, y: ([[[0, 1]], [[1]]], [0, 1]), "samples of one shape"),
         ({}, lambda X, y: (X, y + 0.5 * np.arange(len(y))), "class labels"),
         ({"neuron": LIF(tau=10)}, None, "LIF.tau must be a time with a Brian2 unit"),
         ({"encoder": RateEncoder(dt=1)}, None, "dt must be a positive time"),
