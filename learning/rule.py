@@ -65,7 +65,8 @@ class Plasticity:
     Synaptic statements see the weight ``w``, the `synapse` variables (which are kept between
     samples), and both sides' variables with the suffix ``_pre`` or ``_post``. `sample_end` lists
     stages that run in order after each sample. While training, `margin` is added to the target
-    neurons' thresholds, as a fraction of their distance from rest.
+    neurons' thresholds, as a fraction of their distance from rest. `keeps_zeros` promises that no
+    statement changes anything at a synapse of weight 0, so that such synapses cost no time.
     """
 
     parameters: dict[str, Any]
@@ -77,6 +78,7 @@ class Plasticity:
     event: Event | None = None
     sample_end: tuple[tuple[Literal["pre", "post", "synapse"], str], ...] = ()
     margin: str = ""
+    keeps_zeros: bool = False
 
 
 @dataclass(frozen=True)

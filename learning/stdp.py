@@ -100,9 +100,10 @@ class STDP(LocalRule):
             post=Side(
                 "dy/dt = -y/tau : 1\ncount : 1\nscale : 1", on_spike="y += a_minus; count += 1"
             ),
-            on_pre="w = clip(w - y_post, lowest, 1)",
+            on_pre="w = clip(w - y_post*int(w != 0), lowest, 1)",
             on_post="w = clip(w + x_pre*int(w != 0), lowest, 1)",
             sample_end=tuple(stages),
+            keeps_zeros=True,
         )
 
     def train_epoch(

@@ -69,6 +69,9 @@ class SynapsePlan:
     on_post: dict[str, str] = field(default_factory=dict)
     """Statements by the target's event."""
     hooks: list[Hook] = field(default_factory=list)
+    idle_zeros: bool = False
+    """Whether a synapse of weight 0 changes nothing, so that a back end may pass over it."""
+    plastic: bool = False
 
 
 @dataclass

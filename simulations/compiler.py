@@ -8,6 +8,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+ALIGNMENT = 64
+"""A cache line, and the widest vector."""
+
 _NATIVE = (
     ["-march=native", "-mprefer-vector-width=512"]
     if platform.machine() in ("x86_64", "AMD64")
@@ -51,7 +54,9 @@ def _fingerprint(compiler: tuple[str, ...]) -> str:
 
 def compile_library(source: Path, library: Path) -> None:
     """Compile one source file into a shared library tuned to this processor."""
-    _run([*find_compiler(), *_LIBRARY_FLAGS, str(source), "-o", str(library)])
+    # GCC would merge the rows of a strip of weights by gathering them.
+    own = [] if "__clang__" in fingerprint() else ["-fno-loop-unroll-and-jam"]
+    _run([*find_compiler(), *_LIBRARY_FLAGS, *own, str(source), "-o", str(library)])
 
 
 def _run(command: list[str]) -> str:

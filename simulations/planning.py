@@ -155,17 +155,18 @@ class _Planner:
             connectivity.kind, shapes[0], shapes[1], connectivity.shared, geometry
         )
         synapses = SynapsePlan(name, ends[0], ends[1], structure, int(projection.delay), weight)
+        synapses.idle_zeros = True
         self.network.check_weights(projection, projection.weights)
         self.plan.values[name, weight] = projection.weights
-        self._declare(synapses, "synapse_gain", projection.gain * target.neuron.unit_weight)
-        statements, delivered = "", f"synapse_gain*{weight}"
+        statements, delivered, gain = "", f"synapse_gain*{weight}", projection.gain
         if projection.synapse is not None:
             transmission = projection.synapse.define()
             own = [*transmission.parameters, *_ASSIGNED.findall(transmission.statements)]
             statements = _renamed(transmission.statements, {n: f"synapse_{n}" for n in own})
-            delivered += "*synapse_amplitude"
+            delivered, gain = f"{delivered}*synapse_amplitude", gain * transmission.scale
             for parameter, value in transmission.parameters.items():
                 self._declare(synapses, f"synapse_{parameter}", value)
+        self._declare(synapses, "synapse_gain", gain * target.neuron.unit_weight)
         synapses.on_pre = self._synaptic(
             f"{statements}\n{target.neuron.input}_post += {delivered}", projection
         )
@@ -209,6 +210,7 @@ class _Planner:
             self.plan.values[synapses.name, prefix + name] = state
             self.plan.learned[synapses.name, prefix + name] = (projection.state, name)
         self.plan.learned[synapses.name, synapses.weight] = (vars(projection), "weights")
+        synapses.plastic, synapses.idle_zeros = True, rule.keeps_zeros
         synapses.on_pre += "\n" + synaptic(rule.on_pre)
         if rule.on_post:
             synapses.on_post["spike"] = synaptic(rule.on_post)

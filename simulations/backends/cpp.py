@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,13 @@ from spikewright.simulations import compiler
 from spikewright.simulations.backends.base import Batch, Outcome, wanted
 from spikewright.simulations.blueprint import Blueprint, Values
 from spikewright.simulations.cache import cached_build, content_key
+from spikewright.simulations.compiler import ALIGNMENT
 from spikewright.simulations.planning import Plan
 from spikewright.simulations.stopwatch import compiling
 
-_ALIGNMENT = 64  # a cache line, and the widest vector
+_MOST_LANES = 128
+_LANE_BYTES = 2**25
+"""What the states of samples side by side may take."""
 
 
 class Library:
@@ -26,39 +30,55 @@ class Library:
 
     def __init__(self, folder: Path) -> None:
         self._simulate = ctypes.CDLL(str(folder / "network.so")).simulate
-        self._simulate.argtypes = [ctypes.c_void_p, *[ctypes.c_int] * 4]
+        pointer, number = ctypes.c_void_p, ctypes.c_int
+        self._simulate.argtypes = [pointer, ctypes.c_size_t, number, pointer, *[number] * 4]
         self._simulate.restype = None
-        self._slots = json.loads((folder / "slots.json").read_text())
-        self._bytes = 0
-        for slot in self._slots:
-            slot["key"], slot["offset"] = tuple(slot["key"]), self._bytes
-            if slot["size"] is not None:
-                size = slot["size"] * np.dtype(slot["dtype"]).itemsize
-                self._bytes += -(-size // _ALIGNMENT) * _ALIGNMENT
+        layout = json.loads((folder / "layout.json").read_text())
+        self._bytes = layout["bytes"]
+        self._lanes = min(_MOST_LANES, _LANE_BYTES // self._bytes or 1) if layout["lanes"] else 1
+        self._buffers = {tuple(each["key"]): each for each in layout["buffers"]}
+        self._arrays = {tuple(each["key"]): each for each in layout["arrays"]}
+        self._record = np.dtype(
+            {
+                "names": [".".join(key) for key in self._arrays],
+                "formats": [(each["dtype"], each["size"]) for each in self._arrays.values()],
+                "offsets": [each["offset"] for each in self._arrays.values()],
+                "itemsize": self._bytes,
+            }
+        )
 
-    def run(self, values: Values, batch: Batch) -> Values:
-        """Simulate a batch, and return every array of the simulation by its key."""
-        state = _aligned_zeros(self._bytes)
-        start = state.ctypes.data
-        arrays, pointers = {}, []
-        array: Any
-        for slot in self._slots:
-            key, dtype = slot["key"], slot["dtype"]
-            if slot["size"] is not None:
-                array = np.frombuffer(state, dtype, slot["size"], slot["offset"])
-                if key in values:
-                    array[:] = values[key]
-                elif slot["arange"] is not None:
-                    array[:] = slot["arange"] + np.arange(slot["size"])
-                pointers.append(start + slot["offset"])
-            else:  # weights, which are used where they lie, and the batch's own buffers
-                array = _aligned(values[key], dtype) if dtype else values.get(key)
-                pointers.append(0 if array is None else array.ctypes.data)
-            arrays[key] = array
-        table = np.array(pointers, np.uintp)
-        spikes = batch.spikes
-        self._simulate(table.ctypes.data, len(spikes), spikes.steps, batch.steps, batch.period)
-        return arrays
+    def run(self, values: Values, batch: Batch, keys: Iterable[tuple[str, str]]) -> Values:
+        """Simulate a batch, and return those of the arrays `keys` that the code uses.
+
+        A neuron's variable has a row for each of the samples that could run side by side.
+        """
+        samples = len(batch.spikes)
+        lanes = -(-samples // -(-samples // self._lanes)) if samples else 1  # equal rounds
+        states = _aligned_zeros(lanes * self._bytes).view(self._record)
+        first = states[0]
+        for name, (key, array) in zip(self._record.names or (), self._arrays.items(), strict=True):
+            if key in values:
+                first[name] = values[key]
+            elif array["arange"] is not None:
+                first[name] = array["arange"] + np.arange(array["size"])
+        buffers: Values = {}
+        for key, buffer in self._buffers.items():
+            if buffer["dtype"]:  # weights, which are used where they lie
+                buffers[key] = _aligned(values[key], buffer["dtype"])
+            else:
+                buffers[key] = (
+                    _aligned_zeros(buffer["bytes"]) if buffer["bytes"] else values.get(key)
+                )
+        table = np.array(
+            [0 if each is None else _address(each) for each in buffers.values()], np.uintp
+        )
+        sizes = samples, batch.spikes.steps, batch.steps, batch.period
+        self._simulate(_address(states), self._bytes, lanes, _address(table), *sizes)
+        return {
+            key: buffers[key] if key in buffers else states[".".join(key)]
+            for key in keys
+            if key in buffers or key in self._arrays
+        }
 
 
 _loaded: dict[str, Library] = {}
@@ -72,9 +92,9 @@ def load(blueprint: Blueprint) -> Library:
         def build(folder: Path) -> None:
             from spikewright.simulations.device.resident import generate
 
-            source, slots = generate(blueprint)
+            source, layout = generate(blueprint)
             (folder / "network.cpp").write_text(source)
-            (folder / "slots.json").write_text(slots)
+            (folder / "layout.json").write_text(json.dumps(layout))
             compiler.compile_library(folder / "network.cpp", folder / "network.so")
 
         with compiling():
@@ -113,37 +133,39 @@ def run_resident(plan: Plan, batch: Batch) -> Outcome:
         **{(layer, f"trace_{name}"): array for (layer, name), array in traces.items()},
         **_structure_buffers(plan, batch),
     }
-    arrays = load(plan.blueprint).run(plan.values | buffers, batch)
-    return Outcome(spikes, traces, {key: arrays[key] for key in wanted(plan) if key in arrays})
+    values = load(plan.blueprint).run(plan.values | buffers, batch, wanted(plan))
+    return Outcome(spikes, traces, values)
 
 
 def _structure_buffers(plan: Plan, batch: Batch) -> Values:
-    """Make the rings of delayed projections and the index arrays of sparse ones."""
+    """Make the index arrays of sparse projections."""
     buffers: Values = {}
     for projection, each in zip(batch.network.projections, plan.blueprint.synapses, strict=True):
+        if not isinstance(listed := projection.connectivity, Sparse):
+            continue
         sources, targets = np.prod(each.structure.source), np.prod(each.structure.target)
-        own: dict[str, Any] = {}
-        if each.delay:
-            own["ring"] = np.zeros((each.delay + 1) * (sources + 1))
-        if isinstance(listed := projection.connectivity, Sparse):
-            own["sources"], own["targets"] = listed.pre, listed.post
-            own["pre_starts"] = np.searchsorted(listed.pre, np.arange(sources + 1))
-            if each.on_post:
-                own["by_target"] = order = np.argsort(listed.post, kind="stable")
-                own["post_starts"] = np.searchsorted(listed.post[order], np.arange(targets + 1))
+        own: dict[str, Any] = {"sources": listed.pre, "targets": listed.post}
+        own["pre_starts"] = np.searchsorted(listed.pre, np.arange(sources + 1))
+        if each.on_post:
+            own["by_target"] = order = np.argsort(listed.post, kind="stable")
+            own["post_starts"] = np.searchsorted(listed.post[order], np.arange(targets + 1))
         for name, array in own.items():
             buffers[each.name, name] = np.ascontiguousarray(array, np.int32)
     return buffers
 
 
+def _address(array: np.ndarray) -> int:
+    return int(array.ctypes.data)
+
+
 def _aligned_zeros(size: int) -> np.ndarray:
-    memory = np.zeros(size + _ALIGNMENT, np.uint8)
-    return memory[-memory.ctypes.data % _ALIGNMENT :][:size]
+    memory = np.zeros(size + ALIGNMENT, np.uint8)
+    return memory[-_address(memory) % ALIGNMENT :][:size]
 
 
 def _aligned(array: np.ndarray, dtype: Any) -> np.ndarray:
     """Return `array`, or a copy if the library cannot work on it where it lies."""
-    if array.dtype == dtype and array.flags.carray and array.ctypes.data % _ALIGNMENT == 0:
+    if array.dtype == dtype and array.flags.carray and _address(array) % ALIGNMENT == 0:
         return array
     copy = _aligned_zeros(array.size * np.dtype(dtype).itemsize).view(dtype).reshape(array.shape)
     copy[...] = array

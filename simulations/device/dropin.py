@@ -1,7 +1,6 @@
 """The device behind ``brian2.set_device("spikewright")``."""
 
 import shutil
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +37,9 @@ class SpikewrightDevice(CPPStandaloneDevice):
 
     def copy_source_files(self, writer: CPPWriter, directory: str) -> None:
         super().copy_source_files(writer, directory)
-        writer.write("layout.h", (files(__package__) / "templates/dropin/layout.h").read_text())
+        writer.write(
+            "layout.h", SpikewrightCodeObject.templater.env.get_template("layout.h").render()
+        )
 
     def generate_makefile(self, writer: CPPWriter, compiler: str, **settings: Any) -> None:
         if compiler == "msvc":

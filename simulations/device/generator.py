@@ -43,6 +43,11 @@ class LoopBody:
     parallel: bool
     """Whether targets may be visited in any order, side by side, and in vain."""
 
+    @property
+    def is_light(self) -> bool:
+        """Whether the statements call no library function, which would run lane by lane."""
+        return set(re.findall(r"(\w+)\(", self.statements)) <= {"if", "int_", "_if", "_clip"}
+
     def on(self, side: str) -> list[Access]:
         """Return the accesses to one side of a synapse."""
         return [access for access in self.accesses if access.side == side]

@@ -1,12 +1,12 @@
 """The device that turns a blueprint into the source of a library that stays loaded.
 
-The library owns no memory. Python hands it a table of pointers with each batch, so inputs,
-weights and parameters are data, and threads can share one library.
+The library owns no memory. Python hands it the state and a table of pointers with each batch, so
+inputs, weights and parameters are data, and threads can share one library.
 """
 
-import json
 import re
 from importlib.resources import files
+from itertools import groupby
 from math import prod
 from typing import Any
 
@@ -22,20 +22,13 @@ from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 from spikewright.models import STIMULUS
 from spikewright.simulations.assembly import assemble, private_device
 from spikewright.simulations.blueprint import Blueprint
-from spikewright.simulations.device.generator import LoopGenerator, templater
+from spikewright.simulations.compiler import ALIGNMENT
+from spikewright.simulations.device.generator import templater
+from spikewright.simulations.device.resident_generator import ResidentGenerator
 
-_FLOAT_LITERAL = re.compile(r"(?<![\w.])(\d+\.\d*(?:e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
-
-
-class ResidentGenerator(LoopGenerator):
-    """Keeps float32 code in float32, where Brian2's literals would widen it."""
-
-    universal_support_code = ""  # the library has it once
-
-    def translate_expression(self, expr: str) -> str:
-        code = super().translate_expression(expr)
-        single = brian2.prefs.core.default_float_dtype == np.float32
-        return _FLOAT_LITERAL.sub(r"\1f", code) if single else code
+_SLOT = re.compile(r"_slots\[([\w.]+(?::\d+(?::shared)?)?)\]")
+_CACHED_WEIGHTS = 2**21
+"""A matrix of up to this many weights stays in the last cache from sample to sample."""
 
 
 class ResidentCodeObject(CPPStandaloneCodeObject):
@@ -45,9 +38,12 @@ class ResidentCodeObject(CPPStandaloneCodeObject):
     generator_class = ResidentGenerator
 
 
-DEFAULT_FUNCTIONS["clip"].implementations.add_implementation(
-    ResidentCodeObject, (files(__package__) / "templates/resident/clip.h").read_text(), name="_clip"
-)
+ResidentCodeObject.templater.env.globals["prod"] = prod
+for _name in ("clip", "timestep"):
+    _code = (files(__package__) / f"templates/resident/{_name}.h").read_text()
+    DEFAULT_FUNCTIONS[_name].implementations.add_implementation(
+        ResidentCodeObject, _code, name=f"_{_name}"
+    )
 
 
 class ResidentDevice(CPPStandaloneDevice):
@@ -55,19 +51,36 @@ class ResidentDevice(CPPStandaloneDevice):
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self._plans = {plan.name: plan for plan in blueprint.synapses}
+        self.plans = {plan.name: plan for plan in blueprint.synapses}
+        self.banded = _banded(blueprint)
 
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: Any = None) -> Any:
         return ResidentCodeObject
 
     def code_object(self, owner: Any, *args: Any, **options: Any) -> Any:
-        ours = {"plan": self._plans.get(owner.name), "prod": prod}
+        ours = {
+            "plan": self.plans.get(owner.name),
+            "banded": owner.name in self.banded,
+            "array_name": self.arrays.get,
+        }
         options["template_kwds"] = (options.get("template_kwds") or {}) | ours
         return super().code_object(owner, *args, **options)
 
 
-def generate(blueprint: Blueprint) -> tuple[str, str]:
-    """Return the library's C++ source, and the JSON list of the arrays that it expects."""
+def _banded(blueprint: Blueprint) -> dict[str, tuple[int, int]]:
+    """Return the rows and columns of the matrices that samples side by side should share."""
+    if any(plan.plastic for plan in blueprint.synapses):
+        return {}
+    shapes = {
+        plan.name: (prod(plan.structure.source), prod(plan.structure.target))
+        for plan in blueprint.synapses
+        if plan.structure.kind == "dense" and not plan.delay
+    }
+    return {name: shape for name, shape in shapes.items() if prod(shape) > _CACHED_WEIGHTS}
+
+
+def generate(blueprint: Blueprint) -> tuple[str, dict[str, Any]]:
+    """Return the library's C++ source, and the layout of the memory that it expects."""
     device = ResidentDevice(blueprint)
     with private_device(device, blueprint.dtype):
         clocks = {
@@ -94,10 +107,16 @@ def generate(blueprint: Blueprint) -> tuple[str, str]:
             for phase, clock in clocks.items()
         }
         template = ResidentCodeObject.templater.env.get_template("library.cpp")
+        step = groupby(phases["step"], lambda function: function["owner"] in device.banded)
         body = template.render(
-            phases=phases, blueprint=blueprint, support=CPPCodeGenerator.universal_support_code
+            phases=phases,
+            step=[(in_bands, list(functions)) for in_bands, functions in step],
+            banded=device.banded,
+            blueprint=blueprint,
+            support=CPPCodeGenerator.universal_support_code,
         )
-        return _link_arrays(body, device)
+        source, layout = _link_arrays(body, device)
+        return source, layout | {"lanes": bool(device.banded)}
 
 
 def _function(code: Any, device: ResidentDevice) -> dict[str, Any]:
@@ -116,6 +135,8 @@ def _function(code: Any, device: ResidentDevice) -> dict[str, Any]:
     support, _, main = text.partition("%MAIN%")
     return {
         "name": code.name,
+        "owner": code.owner.name,
+        "plan": device.plans.get(code.owner.name),
         "support": support,
         "main": main,
         "arrays": arrays,
@@ -123,21 +144,39 @@ def _function(code: Any, device: ResidentDevice) -> dict[str, Any]:
     }
 
 
-def _link_arrays(body: str, device: ResidentDevice) -> tuple[str, str]:
-    """Number the slots of the pointer table that the code uses, and describe each."""
+def _link_arrays(body: str, device: ResidentDevice) -> tuple[str, dict[str, Any]]:
+    """Give each array that the code names a place in the state or in the table of pointers.
+
+    Templates name Brian2's arrays, the batch's buffers as ``owner.name``, and zeroed scratch
+    memory as ``name:bytes``, which with ``:shared`` is not copied for each lane.
+    """
     variables = {name: variable for variable, name in device.arrays.items()}
     aranges = {variable: int(start) for variable, _, start in device.arange_arrays}
-    slots = []
-    names = sorted(set(re.findall(r"_slots\[([\w.]+)\]", body)))
-    for name in names:
-        if (variable := variables.get(name)) is not None:
-            size = None if isinstance(variable, DynamicArrayVariable) else int(variable.size)
-            slot = {"key": [variable.owner.name, variable.name], "size": size}
-            slots.append(
-                slot | {"dtype": np.dtype(variable.dtype).name, "arange": aranges.get(variable)}
+    arrays, buffers, places, room = [], [], {}, {}
+    for name in sorted(set(_SLOT.findall(body))):
+        variable, (label, *scratch) = variables.get(name), name.split(":")
+        if variable is None:
+            entry: dict[str, Any] = {"key": label.split("."), "dtype": None}
+        else:
+            key = [variable.owner.name, variable.name]
+            entry = {"key": key, "dtype": np.dtype(variable.dtype).name}
+        if len(scratch) == 1:
+            room[name] = int(scratch[0])
+        elif variable is None or isinstance(variable, DynamicArrayVariable):
+            places[name] = f"_slots[{len(buffers)}]"
+            buffers.append(entry | {"bytes": int(scratch[0]) if scratch else None})
+        else:
+            room[name] = int(variable.size) * np.dtype(variable.dtype).itemsize
+            arrays.append(
+                (name, entry | {"size": int(variable.size), "arange": aranges.get(variable)})
             )
-        else:  # a buffer of ours, written as owner.name
-            slots.append({"key": name.split("."), "size": None, "dtype": None, "arange": None})
-    numbers = {name: number for number, name in enumerate(names)}
-    source = re.sub(r"_slots\[([\w.]+)\]", lambda m: f"_slots[{numbers[m[1]]}]", body)
-    return source, json.dumps(slots)
+    offsets, end = {}, 0
+    for name in sorted(room, key=lambda each: room[each] > 16):  # single numbers share cache lines
+        offsets[name] = end + -end % (16 if room[name] <= 16 else ALIGNMENT)
+        places[name], end = f"(_state + {offsets[name]})", offsets[name] + room[name]
+    layout = {
+        "bytes": end + -end % ALIGNMENT,
+        "arrays": [entry | {"offset": offsets[name]} for name, entry in arrays],
+        "buffers": buffers,
+    }
+    return _SLOT.sub(lambda slot: places[slot[1]], body), layout

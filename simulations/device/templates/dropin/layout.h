@@ -3,6 +3,8 @@
 #define SPIKEWRIGHT_LAYOUT_H
 #include "synapses_classes.h"
 
+{% include 'bits.h' %}
+
 namespace spikewright {
 
 struct Layout {

@@ -9,7 +9,10 @@ const int _vectorisation_idx = -1;
 {{scalar_code|autoindent}}
 {{ loops.threshold(body, events) }}
 {% if _uses_refractory %}
-{{ loops.start_refractory(events, not_refractory, lastspike, t) }}
+for (int _k = 0; _k < _count; _k++) {
+    const int _idx = {{events}}[_k];
+    {{ loops.start_refractory(not_refractory, lastspike, t) }}
+}
 {% endif %}
 {% else %}
 {{ super() }}

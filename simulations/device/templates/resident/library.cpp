@@ -7,21 +7,27 @@
 #endif
 using namespace std;
 typedef {{ 'float' if blueprint.dtype == 'float32' else 'double' }} real;
+{% import 'structures.cpp' as structures %}
 
 {{support}}
-#undef _brian_pow
-template <typename X, typename Y> static inline real _brian_pow(X x, Y y) { return pow(real(x), real(y)); }
-template <typename T> static inline int int_(T value) { return int(value); }
+{% include 'support.h' %}
+
+{% include 'bits.h' %}
+
+{% include 'blocks.h' %}
+
 
 struct Position {
     int sample, step, input_steps, recorded_steps;
+    int first_row, last_row;  // the band of weights that the lanes take turns on
 };
 
 {% for functions in phases.values() %}
 {% for f in functions %}
 namespace {{f.name}} {
 {{f.support}}
-static __attribute__((noinline)) void run(void* const* _slots, const Position& _at) {
+static __attribute__((noinline)) void run(char* _lane, void* const* _slots, const Position& _at) {
+char* const _state = (char*)__builtin_assume_aligned(_lane, 64);
 {% for name, (ctype, value) in f.constants.items() %}
 const {{ctype}} {{name}} = {{value}};
 {% endfor %}
@@ -34,36 +40,79 @@ const {{ctype}} {{name}} = {{value}};
 
 {% endfor %}
 {% endfor %}
-{% macro run(phase) %}
-{% for f in phases[phase] %}
-{{f.name}}::run(_slots, at);
+{% macro run(functions) %}
+{% for f in functions %}
+{{f.name}}::run(_state, _slots, at);
 {% endfor %}
 {% endmacro %}
+{% macro each_lane() %}
+for (int lane = 0; lane < lanes && first + lane < samples; lane++) {
+    char* const _state = states + lane * state_bytes;
+    at.sample = first + lane;
+    {{ caller() }}
+}
+{% endmacro %}
 
+// `states` has room for `lanes` copies of the state, and holds the first. Samples run side by
+// side in them if that lets weights too large for the cache be used several times once fetched.
 extern "C" __attribute__((visibility("default")))
-void simulate(void* const* _slots, int samples, int input_steps, int recorded_steps, int period) {
+void simulate(char* states, size_t state_bytes, int lanes, void* const* _slots,
+              int samples, int input_steps, int recorded_steps, int period) {
 #ifdef FLUSH_DENORMALS
     // Decaying traces end as denormal numbers, which are a hundred times slower.
     const unsigned callers_mode = __builtin_ia32_stmxcsr();
     __builtin_ia32_ldmxcsr(callers_mode | FLUSH_DENORMALS);
 #endif
-    int64_t& timestep = *(int64_t*)_slots[_array_spikewright_clock_timestep];
-    double& t = *(double*)_slots[_array_spikewright_clock_t];
-    const double dt = *(double*)_slots[_array_spikewright_clock_dt];
-    for (Position at = {0, 0, input_steps, recorded_steps}; at.sample < samples; at.sample++) {
+    bool streams = false;
+    {% for plan in blueprint.synapses %}
+    {% if structures.has_blocks(plan) %}
+    {{ structures.blocks(plan) }}.scan((real*)_slots[_array_{{plan.name}}_{{plan.weight}}]);
+    {% endif %}
+    {% if plan.name in banded %}
+    streams |= {{ '!%s.sparse' % structures.blocks(plan) if structures.has_blocks(plan) else 'true' }};
+    {% endif %}
+    {% endfor %}
+    if (!streams) lanes = 1;
+    for (int lane = 1; lane < lanes; lane++) __builtin_memcpy(states + lane * state_bytes, states, state_bytes);
+
+    Position at = {0, 0, input_steps, recorded_steps};
+    for (int first = 0; first < samples; first += lanes) {
+        at.step = 0;
+        {% call each_lane() %}
         {% for group in blueprint.groups %}
         *(int32_t*)_slots[_array_{{group.name}}_sample_key] = ((int32_t*)_slots[_batch.keys])[at.sample];
         *(int32_t*)_slots[_array_{{group.name}}_sample_label] = ((int32_t*)_slots[_batch.labels])[at.sample];
         *(int32_t*)_slots[_array_{{group.name}}_sample_stop] = recorded_steps;
         {% endfor %}
-        t = timestep = at.step = 0;
-        {{ run('sample_start') }}
-        while (at.step < period) {
-            {{ run('step') }}
-            timestep = ++at.step;
-            t = at.step * dt;
+        *(double*)_slots[_array_spikewright_clock_t] = *(int64_t*)_slots[_array_spikewright_clock_timestep] = 0;
+        {{ run(phases.sample_start) }}
+        {% endcall %}
+        for (; at.step < period; at.step++) {
+            {% for in_bands, functions in step %}
+            {% if in_bands %}
+            {% for f in functions %}
+            {% set rows, columns = banded[f.owner] %}
+            {
+            const bool whole = lanes == 1{{ ' || %s.sparse' % structures.blocks(f.plan) if structures.has_blocks(f.plan) }};
+            const int height = whole ? {{rows}} : {{ [32, 2**18 // columns]|max }};  // what the second-level cache holds
+            for (at.first_row = 0; at.first_row < {{rows}}; at.first_row = at.last_row) {
+                at.last_row = at.first_row + height;
+                {% call each_lane() %}{{ run([f]) }}{% endcall %}
+            }
+            }
+            {% endfor %}
+            {% else %}
+            {% call each_lane() %}
+            {{ run(functions) }}
+            {% if loop.last %}
+            *(int64_t*)_slots[_array_spikewright_clock_timestep] = at.step + 1;
+            *(double*)_slots[_array_spikewright_clock_t] = (at.step + 1) * *(double*)_slots[_array_spikewright_clock_dt];
+            {% endif %}
+            {% endcall %}
+            {% endif %}
+            {% endfor %}
         }
-        {{ run('sample_end') }}
+        {% call each_lane() %}{{ run(phases.sample_end) }}{% endcall %}
     }
 #ifdef FLUSH_DENORMALS
     __builtin_ia32_ldmxcsr(callers_mode);

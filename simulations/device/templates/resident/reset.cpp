@@ -2,9 +2,8 @@
 {% extends 'function.cpp' %}
 {% block maincode %}
 {% import 'loops.cpp' as loops %}
-{% set events = get_array_name(eventspace_variable) %}
-for (int _k = 0, _count = {{events}}[N]; _k < _count; _k++) {
-    const int _idx = {{events}}[_k];
-    {{ loops.visit(body) }}
-}
+{% import 'events.cpp' as events %}
+{% call(mask) events.each(array_name(eventspace_variable), owner|length, body.parallel and body.is_light) %}
+{{ loops.visit(body, mask) }}
+{% endcall %}
 {% endblock %}

@@ -9,7 +9,7 @@
 {{ structures.sizes(plan) }}
 struct { int operator[](int k) const { return k; } } const _spikes = {};
 const int _n_spikes = _n_pre;
-{{ structures[plan.structure.kind](body, plan, 'pre') }}
+{{ structures[plan.structure.kind](body, plan, 'all' if plan.structure.kind == 'dense' else 'pre') }}
 {% else %}
 {{ loops.vectorise(body) }}
 for (int _idx = 0; _idx < N; _idx++) {

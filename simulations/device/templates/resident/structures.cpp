@@ -7,7 +7,116 @@ const int _pre_start = 0, _n_pre = {{plan.structure.source|join(' * ')}};
 const int _post_start = 0, _n_post = {{plan.structure.target|join(' * ')}};
 {% endmacro %}
 
-{% macro dense(body, plan, side) %}{{ loops.dense(body, side) }}{% endmacro %}
+{% macro has_blocks(plan) %}{{ 'yes' if plan.structure.kind == 'dense' and plan.idle_zeros and prod(plan.structure.target) >= 64 }}{% endmacro %}
+
+{% macro blocks(plan) %}
+{%- set rows, columns = prod(plan.structure.source), prod(plan.structure.target) -%}
+(*(_Blocks<{{rows}}, {{columns}}>*)_slots[{{plan.name}}.blocks:{{4 * (rows + 4) * (columns // 16 + 4)}}:shared])
+{%- endmacro %}
+
+{# Run `caller(width)` for the block of columns from _column on. #}
+{% macro block(plan) %}
+{% set rest = prod(plan.structure.target) % 16 %}
+{% if rest %}
+if (_column + 16 > _n_post) { {{ caller(rest) }} } else
+{% endif %}
+{ {{ caller(16) }} }
+{% endmacro %}
+
+{# The rows `row` for _r in `start` .. `stop`, in the `width` columns from _column on. What they
+   write to the targets stays in registers. #}
+{% macro strip(body, start, stop, row, width, mask=None) %}
+{% set kept = body.on('post')|selectattr('written')|list %}
+{% for a in kept %}
+{{a.ctype}} _kept_{{a.name}}[{{width}}];
+for (int _j = 0; _j < {{width}}; _j++) _kept_{{a.name}}[_j] = {{a.pointer}}[_column + _j];
+{% endfor %}
+for (int _r = {{start}}, _stop = {{stop}}; _r < _stop; _r++) {
+    const int _pre = {{row}};
+    {{ loops.load(body.on('pre')) }}
+    {{ loops.independent() }}
+    #pragma GCC unroll {{ 1 if width <= 16 else 8 }}
+    for (int _j = 0; _j < {{width}}; _j++) {
+        const int _post = _column + _j;
+        const size_t _idx = size_t(_pre) * _n_post + _column + _j;
+        {% if mask %}
+        const bool _keep = {{mask}};
+        {% endif %}
+        {{ loops.load(body.on('post')|rejectattr('written')|list + body.on('own')) }}
+        {% for a in kept %}
+        {{a.ctype}} {{a.name}} = _kept_{{a.name}}[_j];
+        {% endfor %}
+        {{ body.statements }}
+        {{ loops.store(body.on('own'), mask and '_keep') }}
+        {% for a in kept %}
+        {{ loops.assign('_kept_%s[_j]' % a.name, a.name, mask and '_keep') }}
+        {% endfor %}
+    }
+}
+{% for a in kept %}
+for (int _j = 0; _j < {{width}}; _j++) {{a.pointer}}[_column + _j] = _kept_{{a.name}}[_j];
+{% endfor %}
+{% endmacro %}
+
+{# All-to-all, through the blocks that are not empty. #}
+{% macro filled_blocks(body, plan, side, fired) %}
+{% if side == 'pre' %}
+for (int _k = 0; _k < _n_spikes; _k++)
+    for (int _b = _filled.row_starts[_spikes[_k]], _stop = _filled.row_starts[_spikes[_k] + 1]; _b < _stop; _b++) {
+        const int _column = _filled.columns[_b];
+        {% call(width) block(plan) %}
+        {{ loops.span(body, [('_spikes[_k]', 'size_t(_spikes[_k]) * _n_post + _column')], '_column', width) }}
+        {% endcall %}
+    }
+{% else %}
+for (int _column = 0; _column < _n_post; _column += 16) {
+    {% if side == 'post' %}
+    const unsigned _fired = {{fired}}[_column / 64] >> _column % 64 & 0xffff;
+    if (!_fired) continue;
+    alignas(64) int32_t _spiked[16];
+    for (int _j = 0; _j < 16; _j++) _spiked[_j] = _fired >> _j & 1;
+    {% endif %}
+    {% call(width) block(plan) %}
+    {{ strip(body, '_filled.block_starts[_column / 16]', '_filled.block_starts[_column / 16 + 1]',
+             '_filled.rows[_r]', width, side == 'post' and '_spiked[_j]') }}
+    {% endcall %}
+}
+{% endif %}
+{% endmacro %}
+
+{# `side` is 'all' for every synapse. `fired` holds the targets' bits, and `banded` says that the
+   library hands out the weights band by band. #}
+{% macro dense(body, plan, side, fired=None, banded=False) %}
+{% if has_blocks(plan) and body.parallel %}
+const auto& _filled = {{ blocks(plan) }};
+static_assert(sizeof _filled <= {{ blocks(plan).split(':')[1] }}, "the index must fit its room");
+if (_filled.sparse) {
+    {{ filled_blocks(body, plan, side, fired) }}
+    return;
+}
+{% endif %}
+{% if side == 'post' %}
+{{ loops.dense_columns(body) }}
+{% elif banded %}
+const auto _before = [&](int row) {
+    int low = 0;
+    for (int half, left = _n_spikes + 1; (half = left / 2); left -= half) low += _spikes[low + half - 1] < row ? half : 0;
+    return low;
+};
+const int _above = _before(_at.first_row), _within = _before(_at.last_row) - _above;
+const int32_t* const _band_spikes = _spikes + _above;
+{
+    const int32_t* const _spikes = _band_spikes;
+    const int _n_spikes = _within;
+    {{ loops.dense_rows(body) }}
+}
+{% elif body.parallel and prod(plan.structure.target) <= 128 and prod(plan.structure.target) % 16 == 0 %}
+const int _column = 0;
+{{ strip(body, 0, '_n_spikes', '_spikes[_r]', prod(plan.structure.target)) }}
+{% else %}
+{{ loops.dense_rows(body) }}
+{% endif %}
+{% endmacro %}
 
 {% macro one_to_one(body, plan, side) %}{{ loops.one_to_one(body, side) }}{% endmacro %}
 

@@ -2,9 +2,13 @@
 {% extends 'function.cpp' %}
 {% block maincode %}
 {% import 'loops.cpp' as loops %}
-{% set events = get_array_name(eventspace_variable) %}
-{{ loops.threshold(body, events) }}
+{% import 'events.cpp' as events %}
+{% set name, size = array_name(eventspace_variable), owner|length %}
+{{ loops.threshold(body, '_ptr' + name, events.flags(name, size), events.bits(name, size)) }}
 {% if _uses_refractory %}
-{{ loops.start_refractory(events, not_refractory, lastspike, t) }}
+const double _now = {{t}};
+{% call(mask) events.each(name, size) %}
+{{ loops.start_refractory(not_refractory, lastspike, '_now', mask) }}
+{% endcall %}
 {% endif %}
 {% endblock %}

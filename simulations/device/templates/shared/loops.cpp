@@ -7,28 +7,36 @@
 {% endfor %}
 {% endmacro %}
 
+{% macro assign(element, value, mask=None) %}
+{% if mask %}
+{ const auto _old = {{element}}; {{element}} = {{mask}} ? decltype(_old)({{value}}) : _old; }
+{% else %}
+{{element}} = {{value}};
+{% endif %}
+{% endmacro %}
+
 {% macro store(accesses, mask=None) %}
 {% for a in accesses if a.written %}
-{{a.element}} = {{ '%s ? %s : %s' % (mask, a.name, a.element) if mask else a.name }};
+{{ assign(a.element, a.name, mask) }}
 {% endfor %}
 {% endmacro %}
 
-{% macro vectorise(body) %}
-{% if body.parallel %}
+{% macro independent() %}
 #if defined(__clang__)
 #pragma clang loop vectorize(assume_safety)
 #else
 #pragma GCC ivdep
 #endif
-{% endif %}
 {% endmacro %}
 
-{# One neuron or synapse, _idx. #}
-{% macro visit(body) %}
+{% macro vectorise(body) %}{{ independent() if body.parallel }}{% endmacro %}
+
+{# One neuron or synapse, _idx. With a `mask`, it keeps its results only if that holds. #}
+{% macro visit(body, mask=None) %}
 const size_t _vectorisation_idx = _idx;
 {{ load(body.accesses) }}
 {{ body.statements }}
-{{ store(body.accesses) }}
+{{ store(body.accesses, mask) }}
 {% endmacro %}
 
 {# One synapse, given its index and its two neurons. #}
@@ -148,11 +156,16 @@ for (int _k = 0; _k < _n_spikes; _k++) {
 }
 {% endmacro %}
 
-{# List the neurons whose _cond holds: first a vectorised test, then a scan of its bits. #}
-{% macro threshold(body, events) %}
+{# List the neurons whose _cond holds: first a vectorised test, then a scan of its bits. Those two
+   forms are kept in `flags` (zeros up to a multiple of 64) and `bits`, if given. #}
+{% macro threshold(body, events, flags=None, bits=None) %}
 int _count = 0;
 for (int _first = 0; _first < N; _first += 64) {
+    {% if flags %}
+    unsigned char* const _fired = {{flags}} + _first;
+    {% else %}
     alignas(64) unsigned char _fired[64] = {};
+    {% endif %}
     const int _width = N - _first < 64 ? N - _first : 64;
     {{ vectorise(body) }}
     for (int _lane = 0; _lane < _width; _lane++) {
@@ -160,21 +173,17 @@ for (int _first = 0; _first < N; _first += 64) {
         {{ visit(body) }}
         _fired[_lane] = bool(_cond);
     }
-    uint64_t _bits = 0;
-    for (int _byte = 0; _byte < 8; _byte++) {
-        uint64_t _eight;
-        __builtin_memcpy(&_eight, _fired + 8 * _byte, 8);
-        // The product gathers the lowest bit of each byte in its top byte.
-        _bits |= (_eight * 0x0102040810204080ULL) >> 56 << 8 * _byte;
-    }
-    for (; _bits; _bits &= _bits - 1) {{events}}[_count++] = _first + __builtin_ctzll(_bits);
+    const uint64_t _bits = _bits_of(_fired);
+    {% if bits %}
+    {{bits}}[_first / 64] = _bits;
+    {% endif %}
+    _count = _append({{events}}, _count, _bits, _first, _width);
 }
 {{events}}[N] = _count;
 {% endmacro %}
 
-{% macro start_refractory(events, not_refractory, lastspike, t) %}
-for (int _k = 0; _k < _count; _k++) {
-    {{not_refractory}}[{{events}}[_k]] = false;
-    {{lastspike}}[{{events}}[_k]] = {{t}};
-}
+{# For the neuron _idx. #}
+{% macro start_refractory(not_refractory, lastspike, t, mask=None) %}
+{{ assign(not_refractory + '[_idx]', 'false', mask) }}
+{{ assign(lastspike + '[_idx]', t, mask) }}
 {% endmacro %}
