@@ -1,45 +1,43 @@
-"""A training step of Backprop against snnTorch's, on one core.
+"""An update of Backprop against snnTorch's and SpikingJelly's.
 
-Both train two dense layers of LIF neurons with synaptic currents and a learnable time constant.
-Set PEER_PYTHON if torch and snntorch are in another environment.
+All train two dense layers of LIF neurons with synaptic currents, from the same weights.
 """
 
-import os
-import subprocess
-import sys
-import timeit
-from pathlib import Path
-
 import numpy as np
-from tables import header, row, run_sections
+from harness import Row, peer, sized, timed, wanted
+from machine import share
+from networks import plain_layers
 
 from spikewright.encoders import SpikeTrains
 from spikewright.learning import Backprop
+from spikewright.learning.descent import Descent
 from spikewright.simulations import SpikingClassifier
 
+ALL_CORES = True
 
-def ours(size, steps, batch):
-    from spikewright.learning.descent import Descent  # JAX counts its cores when it starts
-
-    X = SpikeTrains(np.random.default_rng(0).random((batch, steps, size)) < 0.2)
-    y = np.arange(batch) % 2
-    network = SpikingClassifier(rule=Backprop(), size=size, epochs=0).fit(X, y).network_
-    descent = Descent(network, steps, goal=0.15, learn_neurons=True, seed=0)
-    times = timeit.repeat(lambda: float(descent.step(X, y, 0.01)), number=10, repeat=6)
-    return min(times) / 10 / batch * 1e3
+BATCH = 32
+CASES = ((16, 64), (128, 16), (128, 64), (300, 16), (1024, 16))
 
 
-def dense():
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    peer = [
-        os.environ.get("PEER_PYTHON", sys.executable),
-        Path(__file__).with_name("backprop_snntorch.py"),
-    ]
-    header("neurons", "steps", "batch", "snnTorch (ms a sample)", "ours", "ratio")
-    for case in ((16, 64, 32), (128, 16, 32), (128, 64, 32), (1024, 16, 32)):
-        theirs, own = float(subprocess.check_output([*peer, *map(str, case)])), ours(*case)
-        row(*case, f"{theirs:.3f}", f"{own:.3f}", f"{theirs / own:.1f}")
+def measure(workload, size, steps):
+    X = SpikeTrains(np.random.default_rng(0).random((BATCH, steps, size)) < 0.2)
+    y = np.arange(BATCH) % 2
+    model = SpikingClassifier(rule=Backprop(), size=size, epochs=0, random_state=0).fit(X, y)
+    fired, layers = model.simulate(X), plain_layers(model.network_)[1:]
+    spikes = {name: each.totals().sum() for name, each in fired.items()}
+    descent = Descent(model.network_, steps, goal=0.15, learn_neurons=True, seed=0)
+    ours = timed(lambda: float(descent.step(X, y, 0.01)), BATCH, 10, lambda _: spikes["output"])
+    relayed = np.asarray(fired["input"])[:, 1 : steps + 1]
+    peers = {
+        library: peer("torch_backprop.train", library, layers, relayed, y)
+        for library in ("snnTorch", "SpikingJelly")
+    }
+    # A spike takes a row of weights forward and a row of their gradient. The way back is dense.
+    operations = 2 * (spikes["input"] + spikes["hidden"]) / BATCH * size + steps * size**2
+    return Row(workload, ours, peers, "sample", "spikes", limit=share(ours.seconds, operations))
 
 
-if __name__ == "__main__":
-    run_sections(__doc__, dense)
+def rows():
+    for size, steps in sized(CASES, [(16, 16)]):
+        if wanted(workload := f"{size:,} neurons, {steps} steps, batches of {BATCH}"):
+            yield measure(workload, size, steps)

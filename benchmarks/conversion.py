@@ -4,11 +4,10 @@ It reads sign_mnist/ and asl_digits/ in SPIKEWRIGHT_DATA. Trained ANNs are kept 
 is trained once and converted in several ways; delete them to train anew.
 """
 
-import os
 import pickle
-from pathlib import Path
 
 import numpy as np
+from harness import KEPT, data_folder
 from tables import header, row, run_sections
 
 from spikewright.analysis import compute_stick
@@ -22,10 +21,10 @@ SEED, STEPS = 42, 128
 
 def task(name):
     """Return the training data, the test data and the epochs."""
-    folder = Path(os.environ["SPIKEWRIGHT_DATA"])
     if name == "alphabet":
-        return *load(folder / "sign_mnist").split(), 30
-    data = load(folder / "asl_digits", image_size=28, groups=None if name == "digits" else "runs")
+        return *load(data_folder("sign_mnist")).split(), 30
+    signers = None if name == "digits" else "runs"
+    data = load(data_folder("asl_digits"), image_size=28, groups=signers)
     if name == "largest":  # one signer, whose 211 photographs look unlike all others
         groups, sizes = np.unique(data.groups, return_counts=True)
         held = data.groups == groups[sizes.argmax()]
@@ -34,7 +33,7 @@ def task(name):
 
 
 def trained(name, architecture, train, epochs):
-    path = Path("output") / f"{name}-{architecture}.pkl"
+    path = KEPT / f"{name}-{architecture}.pkl"
     if not path.exists():
         model = ConvertedClassifier(architecture, training=ANNTraining(epochs), random_state=SEED)
         path.parent.mkdir(exist_ok=True)

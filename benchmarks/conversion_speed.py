@@ -1,89 +1,66 @@
-"""Classifying Sign Language MNIST's test set with the converted VGG-9, on one core.
+"""Converting VGG-9, and classifying Sign Language MNIST's test set with it.
 
 Each side converts the same ANN, and runs for the fewest steps that come within 0.3 points of it.
-Stock Brian2 runs our network on the first samples, and is charged only for the loop in its binary.
-Set PEER_PYTHON if torch and spikingjelly are in another environment.
+Stock Brian2 runs our network on the first samples. The first run trains the ANN, and keeps it.
 """
 
-import json
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
-import timeit
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
-from conv import KEEP_MEMORY
-from conversion import SEED, percent, task, trained
-from tables import header, row, run_sections
+import stock
+from conversion import SEED, task, trained
+from harness import QUICK, THREADS, Row, attempt, peer, sized, timed
+from machine import share
 
 from spikewright.simulations import ConvertedClassifier
-from spikewright.simulations.assembly import private_device
+
+ALL_CORES = True
 
 STOCK_SAMPLES, EARLY_EXIT = 200, 200
 
 
-def stock(model, X):
-    device = CPPStandaloneDevice()
-    with tempfile.TemporaryDirectory() as folder, private_device(device, "float32"):
-        made = model.to_brian(X[:STOCK_SAMPLES])
-        made.network.remove(made.monitors.values())
-        made.network.run(made.duration, namespace={})
-        device.build(directory=folder, with_output=False)
-        return device._last_run_time / STOCK_SAMPLES
+def standalone(model, X):
+    """Its work is the last hidden layer's spikes, as a multiple of ours."""
+    X, hidden = X[:STOCK_SAMPLES], model.network_.layers[-2].name
+    timing = stock.standalone(partial(model.to_brian, X), [hidden], len(X))
+    timing.work /= model.simulate(X, layers=[hidden])[hidden].totals().sum()
+    return timing
 
 
 def spikingjelly(ann, train, test, classes, goal):
-    layers = [
-        (each.connectivity.kind, each.weights.tolist(), getattr(each.bias, "tolist", list)())
-        for each in ann.layers
-    ]
+    layers = [(each.connectivity.kind, each.weights, each.bias) for each in ann.layers]
     images = [np.moveaxis(ann.inputs(X), -1, 1).copy() for X in (train.X[::100], test.X)]
-    with tempfile.TemporaryDirectory() as name:
-        (Path(name) / "layers").write_bytes(pickle.dumps(layers))
-        np.savez(Path(name) / "data.npz", *images, np.searchsorted(classes, test.y))
-        command = [
-            os.environ.get("PEER_PYTHON", sys.executable),
-            Path(__file__).with_name("conversion_peer.py"),
-            name,
-            str(goal),
-        ]
-        return json.loads(subprocess.check_output(command, env=os.environ | KEEP_MEMORY))
+    labels = np.searchsorted(classes, test.y)
+    return peer("spikingjelly_conversion.predict", layers, *images, labels, goal)
 
 
-def speed():
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
+def rows():
     train, test, epochs = task("alphabet")
-    ann = trained("alphabet", "vgg9", train, epochs)
-    model = ConvertedClassifier(ann, 32, random_state=SEED).fit(train.X, train.y)
+    ann, test = (
+        trained("alphabet", "vgg9", train, epochs),
+        test.subset(np.arange(len(test.y))[: sized(None, 64)]),
+    )
+    model = ConvertedClassifier(ann, 32, n_jobs=THREADS, random_state=SEED)
+    converting = timed(partial(model.fit, train.X, train.y), repeat=1)
+    if THREADS == 1:
+        yield Row("converting VGG-9, in a fresh process", converting)
     result = model.evaluate(test.X, test.y)
     goal, curve = result.ann_accuracy - 0.003, result.curve
     steps = curve.first + int(np.argmax(np.array(curve.accuracies) >= goal))
 
     def ours(**settings):
-        model.set_params(**settings)
-        seconds = min(timeit.repeat(lambda: model.predict(test.X), number=1, repeat=2))
-        return model.score(test.X, test.y), seconds / len(test.y)
+        model.set_params(**settings).predict(test.X[:1])
+        call = partial(model.predict, test.X)
+        return timed(call, len(test.y), 2, work=lambda classes: np.mean(classes == test.y))
 
-    rows = {"ours, early exit": ("up to 64", *ours(steps=64, early_exit=EARLY_EXIT))}
-    rows["ours"] = (steps, *ours(steps=steps, early_exit=None))
-    rows["SpikingJelly"] = spikingjelly(ann, train, test, model.classes_, goal)
-    os.sched_setaffinity(0, cores)  # for the compiler; the binary has one thread
-    rows["stock cpp_standalone"] = (steps, rows["ours"][1], stock(model, test.X))
-    header("converted VGG-9", "steps", "accuracy", "ms a sample", "this / ours")
-    for name, (steps, accuracy, seconds) in rows.items():
-        row(
-            name,
-            steps,
-            percent(accuracy),
-            f"{1e3 * seconds:.2f}",
-            f"{seconds / rows['ours'][2]:.1f}",
-        )
-
-
-if __name__ == "__main__":
-    run_sections(__doc__, speed)
+    early, fixed = ours(steps=64, early_exit=EARLY_EXIT), ours(steps=steps, early_exit=None)
+    peers = {"SpikingJelly": spikingjelly(ann, train, test, model.classes_, goal)}
+    limit = share(fixed.seconds, result.synaptic_operations * steps / 32)
+    workload = f"VGG-9, {len(test.y):,} images"
+    yield Row(workload, fixed, peers, "sample", "accuracy", 0.003, limit, f"{steps} steps")
+    yield Row(f"{workload}, early exit", early, per="sample", check="accuracy")
+    if THREADS == 1 and not QUICK:
+        peers = {"standalone": attempt(standalone, model, test.X)}
+        ours = replace(fixed, work=1)
+        yield Row("VGG-9, our network in stock Brian2", ours, peers, "sample", "spikes")

@@ -1,35 +1,17 @@
-"""The cluster-triggered encoders' speed and memory. Needs SPIKEWRIGHT_DATA: mnist/ and nmnist/."""
+"""Each encoder's speed, and the cluster-triggered ones against SciPy and tonic."""
 
-import os
-import time
-import timeit
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 from brian2 import ms
-from memory import megabytes
+from harness import Row, attempt, data_folder, peer, sized, timed
 from scipy import ndimage
-from tables import header, row, run_sections
-from tonic.transforms import ToFrame
 
 from spikewright.datasets import load
-from spikewright.encoders import ClusterTriggered2D, ClusterTriggered3D
+from spikewright.encoders import ENCODERS, ClusterTriggered2D, ClusterTriggered3D
 from spikewright.encoders.recordings import EVENT
 
-DATA = Path(os.environ["SPIKEWRIGHT_DATA"])
 LEVELS, EIGHT, BOX = np.arange(256), np.ones((3, 3)), np.ones((4, 4), np.uint8)
-
-
-def microseconds(call, samples):
-    """The best of five runs, in CPU time a sample."""
-    return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=5)) / samples * 1e6
-
-
-def each(function, samples):
-    for sample in samples:
-        function(sample)
 
 
 def scipy_encoder(image):
@@ -51,30 +33,44 @@ def scipy_encoder(image):
     return spikes
 
 
+def spike_count(spikes):
+    return spikes.totals().sum()
+
+
 def images():
-    X = load(DATA / "mnist").X[:10_000]
+    X = load(data_folder("mnist")).X[: sized(10_000, 100)]
     encoder = ClusterTriggered2D().fit(X)
-    assert np.array_equal(encoder.transform(X), [scipy_encoder(image) for image in X])
-    theirs = microseconds(lambda: each(scipy_encoder, X), len(X))
-    header("10,000 MNIST images", "SciPy, image by image (µs each)", "ours", "ratio")
+    theirs = attempt(
+        timed, lambda: [scipy_encoder(each) for each in X], len(X), 2, np.count_nonzero
+    )
     for name in ("transform", "fit_transform"):
-        ours = microseconds(lambda name=name: getattr(encoder, name)(X), len(X))
-        row(name, f"{theirs:.0f}", f"{ours:.2f}", f"{theirs / ours:.1f}")
+        ours = timed(partial(getattr(encoder, name), X), len(X), work=spike_count)
+        workload = f"cte-2d, {name}, {len(X):,} MNIST images"
+        yield Row(workload, ours, {"SciPy": theirs}, "image", "spikes", tolerance=0)
+    bits = load("markov", samples=len(X)).X
+    for data, unit, samples, names in (
+        ("MNIST images", "image", X, ("rate", "poisson", "ttfs", "population", "dog")),
+        ("sequences of 1,024 bits", "sequence", bits, ("window", "folded")),
+    ):
+        for name in names:
+            ours = timed(partial(ENCODERS[name]().fit_transform, samples), len(X), repeat=2)
+            yield Row(f"{name}, {len(X):,} {data}", ours, per=unit)
 
 
 def events():
-    X, sensor = list(load(DATA / "nmnist").X[:1100]), (34, 34, 2)
-    to_frame = ToFrame(sensor, n_time_bins=32)
-    theirs = microseconds(lambda: each(to_frame, X), len(X))
-    header("N-MNIST events in memory to 32 bins", "ToFrame alone (µs each)", "ours, gated", "ratio")
+    """tonic only bins the events. Ours also gates them, which the check of the bins leaves out."""
+    X, sensor = list(load(data_folder("nmnist")).X[: sized(1100, 20)]), (34, 34, 2)
+    filled = spike_count(ClusterTriggered3D(sensor_size=sensor, threshold=0).fit_transform(X))
+    theirs = peer("tonic_events.to_frames", X, sensor, 32)
     full, small = (ClusterTriggered3D(sensor_size=sensor, size=size) for size in (None, 28))
     for name, call in (
         ("34x34", lambda: full.fit_transform(X)),
         ("scaled to 28x28", lambda: small.fit_transform(X)),
-        ("34x34, one call a recording, as in Compose", lambda: each(full, X)),
+        ("one call a recording, as in Compose", lambda: [full(each) for each in X]),
     ):
-        ours = microseconds(call, len(X))
-        row(name, f"{theirs:.0f}", f"{ours:.1f}", f"{theirs / ours:.1f}")
+        ours = timed(call, len(X), work=lambda _: filled)
+        workload = f"cte-3d, N-MNIST in memory to 32 bins, {name}"
+        yield Row(workload, ours, {"tonic": theirs}, "recording", "voxels before the gate")
 
 
 def moving_bar(seconds):
@@ -92,36 +88,22 @@ def moving_bar(seconds):
 def stream(seconds):
     encoder = ClusterTriggered3D(window=100 * ms, sensor_size=(1280, 720))
     assert sum(window.totals()[0] for window in encoder.stream(moving_bar(seconds)))
-    return 0
 
 
-def repeated(count):
-    """The recordings at hand, read from their files again and again."""
-    recordings = load(DATA / "nmnist").X
-    X = recordings[np.arange(count) % len(recordings)]
-    return ClusterTriggered3D().fit_transform(X).packed.nbytes / 2**20
+def growth():
+    """Long inputs, for their memory. The time of a stream includes making its events."""
+    for seconds in sized((1, 10), (1,)):
+        ours = timed(partial(stream, seconds), repeat=sized(2 if seconds == 1 else 1, 1))
+        yield Row(f"cte-3d, a 1280x720 stream of {seconds} s, {5 * seconds} million events", ours)
+    recordings, encoder = load(data_folder("nmnist")).X, ClusterTriggered3D()
+    for count in sized((7000, 70_000), (70,)):
+        X = recordings[np.arange(count) % len(recordings)]  # read from their files again and again
+        ours = timed(partial(encoder.fit_transform, X), repeat=1, work=lambda s: s.packed.nbytes)
+        note = f"the spikes take {ours.work / 2**20:,.0f} MiB"
+        yield Row(f"cte-3d, {count:,} N-MNIST recordings from their files", ours, note=note)
 
 
-def measure(job, size):
-    job(1)
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, started = megabytes("VmRSS"), time.process_time()
-    packed = job(size)
-    seconds = time.process_time() - started
-    return f"{seconds:.1f}", f"{packed:.0f}", f"{megabytes('VmHWM') - before - packed:.0f}"
-
-
-def memory():
-    header("job", "CPU seconds", "spikes kept (MiB)", "peak beyond them (MiB)")
-    for name, job, size in (
-        ("1280x720 stream, 1 s, 5 million events", stream, 1),
-        ("1280x720 stream, 10 s, 50 million events", stream, 10),
-        ("7,000 N-MNIST recordings from their files", repeated, 7000),
-        ("70,000 N-MNIST recordings from their files", repeated, 70_000),
-    ):
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            row(name, *pool.submit(measure, job, size).result())
-
-
-if __name__ == "__main__":
-    run_sections(__doc__, images, events, memory)
+def rows():
+    yield from images()
+    yield from events()
+    yield from growth()

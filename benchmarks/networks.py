@@ -85,27 +85,6 @@ class Workload:
                 each.connectivity, each.weights = Sparse(*pairs), each.weights[pairs]
         return network
 
-    def for_peers(self, spikes, learning=False):
-        """Describe the network and its input in plain data; see peers/__init__.py."""
-        layers = []
-        for number, each in enumerate(self.network.projections):
-            neuron = self.network.layer(each.target).neuron
-            leak, fading = (math.exp(-self.network.dt / tau) if tau else 0 for tau in neuron.psp)
-            layer = {
-                "weights": None if isinstance(each.connectivity, OneToOne) else each.weights,
-                "gain": float(each.gain * neuron.unit_weight * (1 - leak)),
-                "leak": leak,
-                "fading": fading,
-                "release": each.synapse.release if each.synapse else None,
-                "stdp": None,
-            }
-            if learning and number in self.rules:
-                own = self.rules[number].parameters
-                layer["stdp"] = {name: float(own[name]) for name in ("a_plus", "a_minus", "length")}
-                layer["stdp"]["tau"] = float(own["tau"] / self.network.dt)
-            layers.append(layer)
-        return layers, np.asarray(spikes), self.steps
-
     def limit(self, seconds, fired, rules=None, batched=False):
         """Return the share of the machine's limit, given a sample's `seconds` and all spikes.
 
@@ -129,6 +108,28 @@ class Workload:
             moved += arrivals * (8 if rule and rule.on_pre else 4) + 8 * (updates + passes)
             held += 4 * int(used.sum())
         return share(seconds, operations, 0 if batched else moved, held, writing=bool(rules))
+
+
+def plain_layers(network, rules=()):
+    """Describe the layers in plain data, as peers/__init__.py says. `rules` may hold STDP."""
+    layers = []
+    for number, each in enumerate(network.projections):
+        neuron = network.layer(each.target).neuron
+        leak, fading = (math.exp(-network.dt / tau) if tau else 0 for tau in neuron.psp)
+        layer = {
+            "weights": None if isinstance(each.connectivity, OneToOne) else each.weights,
+            "gain": float(each.gain * neuron.unit_weight * (1 - leak)),
+            "leak": leak,
+            "fading": fading,
+            "release": each.synapse.release if each.synapse else None,
+            "stdp": None,
+        }
+        if number in rules:
+            own = rules[number].parameters
+            layer["stdp"] = {name: float(own[name]) for name in ("a_plus", "a_minus", "length")}
+            layer["stdp"]["tau"] = float(own["tau"] / network.dt)
+        layers.append(layer)
+    return layers
 
 
 def relative(timing, ours):

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import stock
 from harness import THREADS, Row, attempt, peer, sized, timed, wanted
-from networks import Case, Workload, relative
+from networks import Case, Workload, plain_layers, relative
 
 from spikewright.models import LevyBaxter
 from spikewright.simulations import Simulator
@@ -50,12 +50,13 @@ def stock_peers(work, spikes):
 
 
 def other_peers(case):
-    yield "snnTorch", "torch_network.with_snntorch"
-    yield "ANNarchy", "annarchy_network.predict"
+    yield "snnTorch", partial(peer, "torch_network.predict", "snnTorch")
+    if case.size == 128 and THREADS == 1:  # each size takes a slow build
+        yield "ANNarchy", partial(peer, "annarchy_network.predict")
     if case.name == "LIF":
-        yield "SpikingJelly", "torch_network.with_spikingjelly"
+        yield "SpikingJelly", partial(peer, "torch_network.predict", "SpikingJelly")
         if case.full or case.size == 128:
-            yield "BindsNET", "bindsnet_network.predict"
+            yield "BindsNET", partial(peer, "bindsnet_network.predict")
 
 
 def measure(work, workload, X):
@@ -63,8 +64,9 @@ def measure(work, workload, X):
     ours = timed(partial(model.predict, X), len(X), work=lambda _: 1)
     some = X[: PEER_NEURON_SAMPLES // work.case.size]
     spikes, fired = model.encode(some), model.simulate(some)
-    totals, described = fired["output"].totals(), work.for_peers(spikes)
-    peers = {n: relative(peer(f, *described), totals.sum()) for n, f in other_peers(work.case)}
+    totals = fired["output"].totals()
+    described = plain_layers(work.network), np.asarray(spikes), work.steps
+    peers = {name: relative(run(*described), totals.sum()) for name, run in other_peers(work.case)}
     if len(X) > 1:  # standalone starts a process for each call, and its loop's time would hide that
         for name, samples, run in stock_peers(work, spikes):
             peers[name] = relative(attempt(run), totals[:samples].sum())

@@ -17,7 +17,7 @@ from importlib import import_module
 import speed_table
 from harness import CORES, HERE, Row, Timing, UnavailableError, describe, wanted
 
-FIRST = ("machine", "training", "prediction", "backprop", "conv", "conversion_speed", "calls")
+FIRST = ("machine", "simulation", "prediction", "backprop", "conv", "conversion_speed", "calls")
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 

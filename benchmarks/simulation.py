@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import stock
 from harness import QUICK, THREADS, Row, attempt, peer, sized, timed, wanted
-from networks import Case, Workload, relative
+from networks import Case, Workload, plain_layers, relative
 
 from spikewright.learning import SDSP, STDP, RewardSTDP, Tempotron
 from spikewright.models import LIF, LevyBaxter
@@ -39,6 +39,14 @@ CASES = [
 ]
 SAMPLES = {16: 1000, 128: 1000, 200: 200, 300: 200, 1000: 24, 1024: 24, 4096: 4}
 PEER_SAMPLES = 24
+ANNARCHY = {
+    ("STDP, 128 neurons", False),
+    ("STDP, 1,024 neurons", False),
+    ("Levy-Baxter, STDP, 128 neurons", False),
+    ("STDP, 1,000 neurons, full weights", False),
+    ("STDP, 1,000 neurons, full weights", True),
+}
+"""Where ANNarchy runs, and whether on all cores. Each takes a slow build."""
 
 
 class Steps(Workload):
@@ -91,13 +99,11 @@ def stock_peers(work):
             yield "OpenMP", partial(dense, openmp=THREADS)
 
 
-def other_peers(work):
-    case = work.case
-    if case.rule is None or isinstance(case.rule, STDP):
-        if THREADS == 1 or case.size >= 1000:
-            yield "ANNarchy", "annarchy_network.train"
-        if case.name == "STDP" and case.size <= 1024 and (THREADS == 1 or case.full):
-            yield "BindsNET", "bindsnet_network.train"
+def other_peers(case):
+    if (str(case), THREADS > 1) in ANNARCHY:
+        yield "ANNarchy", "annarchy_network.train"
+    if case.name == "STDP" and case.size <= 1024 and (THREADS == 1 or case.full):
+        yield "BindsNET", "bindsnet_network.train"
 
 
 def rows():
@@ -106,8 +112,9 @@ def rows():
         ours, fired = work.ours()
         totals, ours.work = sum(each.totals() for each in fired.values()), 1
         peers = {name: relative(attempt(run), totals.sum()) for name, run in stock_peers(work)}
-        described = work.for_peers(work.inputs[0][:PEER_SAMPLES], learning=True)
-        for name, function in other_peers(work):
-            peers[name] = relative(peer(function, *described), totals[:PEER_SAMPLES].sum())
+        for name, function in other_peers(case):
+            layers, some = plain_layers(work.network, work.rules), work.inputs[0][:PEER_SAMPLES]
+            timing = peer(function, layers, np.asarray(some), work.steps)
+            peers[name] = relative(timing, totals[:PEER_SAMPLES].sum())
         limit = work.limit(ours.seconds * work.period, fired, work.rules) if THREADS == 1 else ""
         yield Row(str(case), ours, peers, "step", "spikes", limit=limit)

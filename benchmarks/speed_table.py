@@ -77,7 +77,7 @@ def row_line(benchmark, threads, row):
         benchmark,
         row.workload,
         threads,
-        duration(row.ours.seconds) + (f" a {row.per}" if row.per else ""),
+        duration(row.ours.seconds) + (f" per {row.per}" if row.per else ""),
         *([f"{timings[0][0]}, {duration(sides[1].seconds)}", ratios[0]] if timings else ["", ""]),
         "; ".join(f"{name} {r}" for (name, _), r in zip(timings[1:], ratios[1:], strict=True)),
         " / ".join(map(_memory, sides)),

@@ -6,22 +6,20 @@ each of the four networks once, with ``make -j``, and gives each cell its number
 """
 
 import json
-import os
 import pickle
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tables import header, row, run_sections
+from harness import HERE, QUICK, THREADS, Row, attempt, command, sized, spikewright, wanted
 
 from spikewright.simulations import Study
 from spikewright.simulations.study.store import Store
 from spikewright.simulations.training import Training
+
+ALL_CORES = True
 
 GRID = """
 data = "markov"
@@ -42,21 +40,7 @@ size = [16, 32, 64, 128, 256]
 target_rate = {np.linspace(0.05, 0.24, 20).round(2).tolist()}
 seeds = [1, 2, 3, 4, 5]
 """
-SPIKEWRIGHT = shutil.which("spikewright", path=Path(sys.executable).parent)
-
-
-def seconds(*command, cores=None, **environment):
-    """Time a command, on the first few cores."""
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
-    started = time.perf_counter()
-    subprocess.run(
-        list(map(str, command)),
-        env=os.environ | environment,
-        check=True,
-        stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
-    )
-    return time.perf_counter() - started
+SMALLER = {"size": [16], "neuron": ["lif"], "rule__rate": [1e-4], "samples": 200, "epochs": 1}
 
 
 def stock_jobs(study):
@@ -84,43 +68,31 @@ def stock_jobs(study):
         )
 
 
-def on_one_and_two_cores(folder, *options):
-    header("24 cells, cold cache", "seconds", "mean accuracy (%)", "speed-up")
-    ours = {}
-    for workers in (1, 2):
-        out = folder / f"ours{workers}"
-        command = (SPIKEWRIGHT, "study", folder / "grid.toml", "--out", out, *options)
-        ours[workers] = seconds(*command, cores=workers, SPIKEWRIGHT_CACHE=str(out / "cache"))
-        accuracy = 100 * pd.read_csv(out / "grid.results.csv")["accuracy"].mean()
-        gain = f"{ours[1] / ours[workers]:.2f} over one worker"
-        row(f"ours, {workers} of the cores", f"{ours[workers]:.1f}", f"{accuracy:.1f}", gain)
-    return ours
+def cold_grid(folder, **changes):
+    """Time the grid's command with an empty cache."""
+    (folder / "grid.toml").write_text(GRID)
+    options = [f"--set={key}={','.join(map(str, np.ravel(each)))}" for key, each in changes.items()]
+    words = "study", folder / "grid.toml", "--out", folder / "ours", *options
+    timing = spikewright(*words, SPIKEWRIGHT_CACHE=folder / "cache")
+    timing.work = pd.read_csv(folder / "ours" / "grid.results.csv")["accuracy"].mean()
+    return timing
 
 
-def wider():
-    """The same grid at 256 and 512 neurons, where starting up matters less."""
+def stock(folder, **changes):
+    jobs = list(stock_jobs(Study.load(folder / "grid.toml", **changes)))
+    (folder / "jobs").write_bytes(pickle.dumps(jobs))
+    timing = command(sys.executable, HERE / "study_stock.py", folder, THREADS)
+    timing.work = np.mean(json.loads((folder / "accuracies").read_text()))
+    return timing
+
+
+def grid(workload):
+    """The stock script takes minutes, so it runs only on all cores."""
     with tempfile.TemporaryDirectory() as name:
-        (Path(name) / "grid.toml").write_text(GRID)
-        on_one_and_two_cores(Path(name), "--set", "size=256,512")
-
-
-def grid():
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "grid.toml").write_text(GRID)
-        jobs = list(stock_jobs(Study.load(folder / "grid.toml")))
-        (folder / "jobs").write_bytes(pickle.dumps(jobs))
-        ours = on_one_and_two_cores(folder)
-        stock = seconds(
-            sys.executable, Path(__file__).with_name("study_stock.py"), folder, 2, cores=2
-        )
-        accuracy = 100 * np.mean(json.loads((folder / "accuracies").read_text()))
-        row(
-            "stock, 2 of the cores",
-            f"{stock:.1f}",
-            f"{accuracy:.1f}",
-            f"ours is {stock / ours[2]:.1f} times as fast",
-        )
+        folder, changes = Path(name), sized({}, SMALLER)
+        ours = cold_grid(folder, **changes)
+        peers = {"standalone": attempt(stock, folder, **changes)} if THREADS > 1 else {}
+        return Row(workload, ours, peers, check="accuracy", tolerance=sized(0.02, 0.2))
 
 
 def stored():
@@ -139,12 +111,13 @@ def stored():
                 )
             )
             store.write_cell(real | cell.identity | {"metrics": real["metrics"] | scores})
-        header(f"{len(study._cells):,} stored cells", "seconds")
-        row(
-            "resume", f"{seconds(SPIKEWRIGHT, 'study', folder / 'large.toml', '--out', folder):.1f}"
-        )
-        row("report", f"{seconds(SPIKEWRIGHT, 'report', folder):.1f}")
+        resume = spikewright("study", folder / "large.toml", "--out", folder)
+        yield Row(f"`study`, resuming {len(study._cells):,} stored cells", resume)
+        yield Row(f"`report` on {len(study._cells):,} stored cells", spikewright("report", folder))
 
 
-if __name__ == "__main__":
-    run_sections(__doc__, grid, wider, stored)
+def rows():
+    if wanted(workload := "`study`, 24 cells, cold"):
+        yield grid(workload)
+    if THREADS == 1 and not QUICK:
+        yield from stored()

@@ -39,9 +39,9 @@ def neuron(layer, steps, stdp):
 def synapse(layer):
     settings = {"pre_spike": "g_target += w"}
     if release := layer["release"]:
-        settings = {
-            "functions": f"amplitude(draw) = ite(draw < {release}, draw * {1 / release}, 0)",
-            "pre_spike": "g_target += w * amplitude(Uniform(0, 1))",
+        settings = {  # ANNarchy cannot draw on a spike, only in every step
+            "equations": ["draw = Uniform(0, 1)"],
+            "pre_spike": f"g_target += w * ite(draw < {release}, draw * {1 / release}, 0)",
         }
     if layer["stdp"]:
         settings["pre_spike"] += "\nw = clip(w - post.y, 0, 1)"
@@ -63,7 +63,9 @@ def build(layers, channels, steps):
         else:
             projection.from_sparse(csc_matrix(weights, dtype=float))
     last = layers[-1]
-    name = f"{channels}-{last['release']}-{bool(last['stdp'])}-{THREADS}"
+    name = (
+        f"{channels}-{last['release']}-{bool(last['stdp'])}-{THREADS}"  # what its code depends on
+    )
     (folder := KEPT / "peers" / "annarchy").mkdir(parents=True, exist_ok=True)
     with all_cores():
         network.compile(str(folder / name), silent=True)

@@ -6,10 +6,10 @@ Weights that are mostly 0 are stored as sparse rows. The quickest size of batch 
 import warnings
 
 import torch
-from harness import THREADS, timed
+from harness import timed
 
-torch.set_num_threads(THREADS)
-torch.set_flush_denormal(True)
+from peers.torch_neurons import LIBRARIES
+
 warnings.filterwarnings("ignore", "Sparse")
 
 _BATCHES = (16, 64, 256)
@@ -37,51 +37,26 @@ def synapses(layer):
     return lambda spikes: weights @ spikes
 
 
-def snntorch_neurons(layer):
-    import snntorch
-
+def neurons(library, layer):
+    """Return a function from input to spikes. Both have the shape (neurons, steps, samples)."""
+    module, run = LIBRARIES[library](layer)
+    module.eval()
     if not layer["leak"]:  # without memory, all steps go at once
-        unit = snntorch.Leaky(0.0, reset_mechanism="none")
-        return unit.fire
-    neuron = snntorch.Synaptic(
-        layer["fading"], layer["leak"], reset_mechanism="zero", reset_delay=False
-    )
-
-    def run(drives):
-        neuron.reset_mem()
-        return torch.stack([neuron(each)[0] for each in by_step(drives)], 1)
-
-    return run
-
-
-def spikingjelly_neurons(layer):
-    from spikingjelly.activation_based.neuron import CUBALIFNode
-
-    node = CUBALIFNode(layer["fading"], layer["leak"], v_threshold=1.0, v_reset=0.0).eval()
-    node.step_mode = "m"
-
-    def run(drives):
-        node.reset()
-        return node(by_step(drives)).transpose(0, 1)
-
-    return run
-
-
-def by_step(drives):
-    return drives.transpose(0, 1).contiguous()
+        return module.fire
+    return lambda drives: run(drives.transpose(0, 1).contiguous()).transpose(0, 1)
 
 
 @torch.inference_mode()
-def predict(make_neurons, layers, spikes, steps):
-    stages = [(synapses(layer), make_neurons(layer)) for layer in layers]
+def predict(library, layers, spikes, steps):
+    stages = [(synapses(layer), neurons(library, layer)) for layer in layers]
     padded = torch.nn.functional.pad(torch.tensor(spikes), (0, 0, 0, steps - spikes.shape[1]))
 
     def run(batches):
         total = 0
         for fired in batches:
-            for deliver, neurons in stages:
+            for deliver, fire in stages:
                 fired = fired[:, :-1]  # each layer starts a step later
-                fired = neurons(deliver(fired.flatten(1)).view(-1, *fired.shape[1:]))
+                fired = fire(deliver(fired.flatten(1)).view(-1, *fired.shape[1:]))
             total += fired.sum()
         return total
 
@@ -91,11 +66,3 @@ def predict(make_neurons, layers, spikes, steps):
 
     sizes = {min(size, len(spikes)) for size in _BATCHES}
     return min(map(timing, sizes), key=lambda each: each.seconds)
-
-
-def with_snntorch(*network):
-    return predict(snntorch_neurons, *network)
-
-
-def with_spikingjelly(*network):
-    return predict(spikingjelly_neurons, *network)

@@ -1,20 +1,18 @@
-"""SpikingJelly's side of conversion_speed.py. It prints its steps, accuracy and seconds a sample.
+"""SpikingJelly's conversion of an ANN, run for the fewest steps that reach an accuracy.
 
 It gets a threshold for each channel, a half-threshold start, the better of two percentiles and of
 several batch sizes, and computes the first convolution once a sample.
 """
 
 import copy
-import json
-import pickle
-import sys
-import time
-from pathlib import Path
+from functools import partial
 
-import numpy as np
 import torch
+from harness import THREADS, timed
 from spikingjelly.activation_based import ann2snn, functional
 from torch import nn
+
+torch.set_num_threads(THREADS)
 
 MAX_STEPS = 64
 
@@ -49,32 +47,35 @@ def advance(first, network, images, batch):
 
 
 def classify(first, network, images, batch, steps):
-    started = time.perf_counter()
+    classes = []
     for each in images.split(batch):
         current = first(each)
-        sum(network(current) for _ in range(steps)).argmax(1)
+        classes.append(sum(network(current) for _ in range(steps)).argmax(1))
         functional.reset_net(network)
-    return (time.perf_counter() - started) / len(images)
+    return torch.cat(classes)
 
 
-torch.set_num_threads(1)
-folder, goal = Path(sys.argv[1]), float(sys.argv[2])
-calibration, images, labels = map(torch.from_numpy, np.load(folder / "data.npz").values())
-found = []
-with torch.no_grad():
+@torch.no_grad()
+def predict(layers, calibration, images, labels, goal):
+    calibration, images, labels = map(torch.tensor, (calibration, images, labels))
+
+    def score(classes):
+        return float((classes == labels).float().mean())
+
+    found = []
     for mode in ("99.9%", "99%"):
-        first, rest = build(pickle.loads((folder / "layers").read_bytes()))
+        first, rest = build(layers)
         recipe = ann2snn.RateCodingRecipe(
             [(first(calibration), None)], mode, channel_wise=True, half_threshold=True
         )
         network = ann2snn.Converter(recipe).convert(rest)
         for steps, classes in enumerate(advance(first, network, images, 256), 1):
-            accuracy = float((classes == labels).float().mean())
-            if accuracy >= goal or (found and steps >= found[0][0]):
+            if score(classes) >= goal or (found and steps >= found[0][1]):
                 break
-        found.append((steps, accuracy, first, network))
-    steps, accuracy, first, network = min(found, key=lambda each: (each[1] < goal, each[0]))
+        found.append((score(classes) < goal, steps, partial(classify, first, network)))
+    _, steps, run = min(found, key=lambda each: each[:2])
     batch = min(
-        (16, 32, 64, 128, 256), key=lambda size: classify(first, network, images[:512], size, 4)
+        (16, 32, 64, 128, 256),
+        key=lambda size: timed(partial(run, images[:512], size, 4), repeat=1).seconds,
     )
-    print(json.dumps([steps, accuracy, classify(first, network, images, batch, steps)]))
+    return timed(partial(run, images, batch, steps), len(images), repeat=1, work=score)
