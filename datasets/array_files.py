@@ -19,7 +19,7 @@ from spikewright.datasets.variables import array_samples
 SUFFIXES = (".npy", ".npz", ".mat")
 
 
-def load_array_files(entries: list[Entry], reading: Reading) -> Dataset:
+def load_array_files(entries: list[Entry], reading: Reading, manifest: Entry | None) -> Dataset:
     """Read a file for each sample, subject or neuron, or ``X.npy`` with its ``y.npy``."""
     stems = [entry.stem.lower() for entry in entries]
     is_set = all(
@@ -33,7 +33,7 @@ def load_array_files(entries: list[Entry], reading: Reading) -> Dataset:
         return join([part], reading)
     if entries[0].name.lower().endswith(".mat") and is_raster(_variables(entries[0])):
         return load_rasters(entries, reading)
-    return load_files(entries, _read, reading)
+    return load_files(entries, _read, reading, manifest)
 
 
 def _read(entry: Entry, reading: Reading) -> Part:

@@ -20,6 +20,7 @@ def naming(file: object, *others: type[Exception]) -> Iterator[None]:
         yield
     except DAMAGE as error:
         cause = str(error).strip().replace("failed to fill whole buffer", "it is cut off")
+        cause = cause.replace("File is not a zip file", "it is cut off, or no zip file")
         prefix = "" if cause.startswith("cannot read ") else f"cannot read {file}: "
         raise ValueError(prefix + cause) from None
     except BaseException as error:

@@ -36,7 +36,7 @@ PRESETS = {
 TASKS = (*PRESETS, "patterns")
 READING = (
     *("image_size", "colour", "groups", "label", "group", "variable", "rate", "unit", "dt"),
-    *("window", "channels", "events", "axes", "decimal"),
+    *("window", "channels", "events", "classes", "axes", "decimal"),
 )
 """The arguments of `load` that say how files are read."""
 

@@ -1,5 +1,6 @@
 """The samples of single files, and how they join into a data set."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -65,6 +66,7 @@ def join(parts: Sequence[Part], reading: Reading) -> Dataset:
     first = parts[0]
     if not len(first.X):
         raise ValueError(f"{first.name} holds no samples")
+    parts = [_in_order(part, first.features) for part in parts]
     for part in parts:
         if _kind(part) != _kind(first):
             raise ValueError(f"{first.name} and {part.name} differ in the kind or shape of data")
@@ -78,9 +80,30 @@ def join(parts: Sequence[Part], reading: Reading) -> Dataset:
     else:
         X = np.concatenate(samples) if len(samples) > 1 else first.X
     y, groups = _column(parts, "y", "labels"), _column(parts, "groups", "groups")
+    if y is not None and not reading.has("classes", "events"):
+        _check_spellings(y, first.name)
     if groups is not None and len(np.unique(groups)) < 2:
         groups = None  # one subject cannot be on one side of a split
     return Dataset(X, y, groups, _column(parts, "is_test", "a side, train or test"))
+
+
+def _in_order(part: Part, features: tuple[str, ...]) -> Part:
+    if part.features == features or sorted(part.features) != sorted(features):
+        return part
+    X = np.asarray(part.X)[:, [part.features.index(name) for name in features]]
+    return replace(part, X=X, features=features)
+
+
+def _check_spellings(labels: np.ndarray, name: str) -> None:
+    """Refuse ``rest`` beside ``Rest``. Short codes, such as those of beats, may differ so."""
+    seen: dict[str, str] = {}
+    for label in np.unique(labels).astype(str).tolist():
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if len(key) > 2 and (other := seen.setdefault(key, label)) != label:
+            raise ValueError(
+                f"the labels {other!r} and {label!r} of {name} may be one class; spell them alike, "
+                f"or list the classes, as in classes={label}:{label}+{other},..."
+            )
 
 
 def _has_events(part: Part) -> bool:

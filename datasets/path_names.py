@@ -18,35 +18,39 @@ _SESSION_FOLDER = re.compile(r"(?:ses|session|run|day|block|trial)[-_ ]?\d+|ses-
 type Names = list[str] | None
 
 
-def name_parts(entries: list[Entry], parts: Sequence[Part], reading: Reading) -> list[Part]:
-    """Give each file's samples what its path says, and the file itself does not."""
+def name_parts(
+    entries: list[Entry], parts: Sequence[Part], reading: Reading, known: dict[str, list[str]]
+) -> list[Part]:
+    """Give each file's samples what its path says, or what is `known` of its label and group."""
     labels, groups = (
-        _matches(entries, key, reading.take(key)) if reading.is_pattern(key) else None
+        known.get(key)
+        or (_matches(entries, key, reading.take(key)) if reading.is_pattern(key) else None)
         for key in ("label", "group")
     )
     is_labelled = labels is not None or any(part.y is not None for part in parts)
-    levels = _levels(entries, strict=not is_labelled)
+    levels = [
+        each for each in _levels(entries, strict=not is_labelled) if each not in (labels, groups)
+    ]
     subjects = next((each for each in levels if all(map(_SUBJECT_FOLDER.fullmatch, each))), None)
     levels = [
-        level
-        for level in levels
-        if level not in (subjects, groups) and not all(map(_SESSION_FOLDER.fullmatch, level))
+        each
+        for each in levels
+        if each != subjects and not all(map(_SESSION_FOLDER.fullmatch, each))
     ]
     if not is_labelled:
         labels, nested = _classes(entries, levels)
         subjects = subjects or nested
     elif labels is None and levels and not reading.has("label", "events", "group"):
+        pattern = _pattern(entries[0], levels[-1][0])
         raise ValueError(
             f"both the files and their folders ({listing(sorted(set(levels[-1])), 5)}) could give "
-            f"the labels; give label={_pattern(entries[0], levels[-1][0])} if the folders are "
-            f"classes, or group={_pattern(entries[0], levels[-1][0])} if they are subjects"
+            f"the labels; give label={pattern} if the folders are classes, or group={pattern} if "
+            "they are subjects"
         )
-    elif labels is not None and len(others := [each for each in levels if each != labels]) == 1:
-        subjects = subjects or others[0]
-    if groups is None and subjects is not None:
-        groups = subjects
-    elif groups is None:
-        groups = _subjects_of_files(entries, parts)
+    else:
+        own = [[label] for label in labels] if labels else [_labels(part) for part in parts]
+        subjects = subjects or next((each for each in levels if not _are_classes(each, own)), None)
+    groups = groups or subjects or _subjects_of_files(entries, parts, labels)
     sides = [entry.side or (entry.named_side if is_labelled else None) for entry in entries]
     if len(set(sides)) < 2 or (None in sides and not any(entry.side for entry in entries)):
         sides = [None] * len(entries)
@@ -82,16 +86,24 @@ def _classes(entries: list[Entry], levels: list[list[str]]) -> tuple[Names, Name
     raise ValueError(f"it is unclear which folders are the classes; give {' or '.join(choices)}")
 
 
-def _subjects_of_files(entries: list[Entry], parts: Sequence[Part]) -> Names:
+def _labels(part: Part) -> list[str]:
+    return [] if part.y is None else np.unique(part.y).astype(str).tolist()
+
+
+def _are_classes(folders: list[str], labels: list[list[str]]) -> bool:
+    """Tell whether folders and the labels of their files go one to one."""
+    pairs = {(folder, each) for folder, own in zip(folders, labels, strict=True) for each in own}
+    return len(pairs) == len(set(folders)) == len({label for _, label in pairs})
+
+
+def _subjects_of_files(entries: list[Entry], parts: Sequence[Part], labels: Names) -> Names:
     """Return the subject in each file's name or header, or the file if it has several samples."""
     matches = [_SUBJECT_IN_NAME.search(entry.stem) for entry in entries]
     for names in ([m and m[0].lower() for m in matches], [part.subject for part in parts]):
         if all(names) and len(set(names)) > 1:
             return list(map(str, names))
     is_split = len(entries) == 2 and {each.named_side for each in entries} == {"train", "test"}
-    is_class_file = all(part.y is None for part in parts) and len(entries) == len(
-        {entry.own_folders for entry in entries}
-    )
+    is_class_file = len(set(labels or ())) == len(parts) and all(part.y is None for part in parts)
     if is_split or is_class_file or all(len(part.X) == 1 for part in parts):
         return None
     stems = [entry.stem for entry in entries]

@@ -6,6 +6,7 @@ from spikewright.datasets import (
     array_files,
     event_files,
     image_files,
+    manifests,
     mne_recordings,
     tables,
     units,
@@ -67,6 +68,9 @@ def load_path(path: Path, form: ImageFormat, runs: bool, reading: Reading) -> Da
 
 def _load_tree(path: Path, form: ImageFormat, runs: bool, reading: Reading) -> Dataset | None:
     found = find(path, _LISTED, _LISTED)
+    manifest = next((each for each in found if manifests.NAME.fullmatch(each.name)), None)
+    manifest = manifest if len(found) > 1 else None
+    found = [entry for entry in found if entry != manifest]
 
     def ending(suffixes: tuple[str, ...]) -> list[Entry]:
         entries = [entry for entry in found if entry.name.lower().endswith(suffixes)]
@@ -80,7 +84,7 @@ def _load_tree(path: Path, form: ImageFormat, runs: bool, reading: Reading) -> D
                 raise ValueError(f"cannot read {zipped[0]}: unpack it, as it is read in stretches")
             if read is units.read_nwb and len(entries) > 1:
                 raise ValueError(f"{path} holds several NWB sessions, whose units differ; give one")
-            return load_files(entries, read, reading)
+            return load_files(entries, read, reading, manifest)
     if data := load_event_files(path):
         return data
     images = [entry for entry in found if entry.name.lower().endswith(image_files.SUFFIXES)]
@@ -96,17 +100,17 @@ def _load_tree(path: Path, form: ImageFormat, runs: bool, reading: Reading) -> D
     if not entries:
         return None
     if entries[0].name.lower().endswith(array_files.SUFFIXES):
-        return array_files.load_array_files(entries, reading)
+        return array_files.load_array_files(entries, reading, manifest)
     if _classes(entries) > 1:  # a class may have been saved in another format
         entries = _with_other_formats(entries, ending(tables.SUFFIXES))
-    else:
+    elif not manifest:
         with naming(entries[0]):
             first = tables.Table(entries[0], reading)
             is_pixels = holds_pixels(first, reading)
         if is_pixels:
             return load_pixel_tables(entries, first, reading)
         entries = _with_other_formats(entries, entries)
-    return load_files(entries, read_table, reading)
+    return load_files(entries, read_table, reading, manifest)
 
 
 def _classes(entries: list[Entry]) -> int:

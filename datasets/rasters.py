@@ -32,7 +32,8 @@ def load_rasters(entries: list[Entry], reading: Reading) -> Dataset:
         with naming(entries[0].path):
             stems = [entry.stem for entry in entries]
             entries = [entries[position(each, stems, "channel")] for each in wanted]
-    rasters, fields, size = [], [], 0
+    rasters: list[np.ndarray] = []
+    fields, size = [], 0
     for entry in entries:
         with naming(entry):
             raster, own = _read(entry, reading)

@@ -48,8 +48,13 @@ class Reading:
         return None if self.is_pattern(key) else self.take(key)
 
     def is_pattern(self, key: str) -> bool:
-        """Tell whether `label` or `group` names a part of each file's path."""
+        """Tell whether `label` or `group` names a part of each file's path, or is settled."""
         return "{}" in str(self.peek(key))
+
+    def settle(self, key: str) -> None:
+        """Note that `label` or `group` is known for each file, so that no reader looks for it."""
+        self._values[key] = "{}"
+        self._used.add(key)
 
     def wants_events(self) -> bool:
         """Tell whether annotations cut recordings: unless refused, or the paths give the labels."""

@@ -7,6 +7,7 @@ from spikewright.datasets.dataset import Dataset
 from spikewright.datasets.epochs import Cuts
 from spikewright.datasets.failures import check_size
 from spikewright.datasets.file_trees import Entry
+from spikewright.datasets.manifests import read_manifest
 from spikewright.datasets.parts import Part, join, keep_events
 from spikewright.datasets.path_names import name_parts
 from spikewright.datasets.reading import Reading
@@ -24,9 +25,13 @@ def without_notes(entries: list[Entry]) -> list[Entry]:
 
 
 def load_files(
-    entries: list[Entry], read: Callable[[Entry, Reading], Part], reading: Reading
+    entries: list[Entry],
+    read: Callable[[Entry, Reading], Part],
+    reading: Reading,
+    manifest: Entry | None,
 ) -> Dataset:
-    """Read each file, and label what it leaves unlabelled by its path."""
+    """Read each file, and label what it leaves unlabelled by a manifest or by its path."""
+    known = read_manifest(manifest, entries, reading) if manifest else {}
     check_size(
         sum(entry.size for entry in entries if entry.member), f"{entries[0].path} unpacks to"
     )
@@ -36,4 +41,4 @@ def load_files(
         held = getattr(part.X.track, "values", None) if isinstance(part.X, Cuts) else part.X
         size += getattr(held, "nbytes", 0)
         check_size(size, f"the files up to {entry} take")
-    return join(name_parts(entries, keep_events(parts, reading), reading), reading)
+    return join(name_parts(entries, keep_events(parts, reading), reading, known), reading)

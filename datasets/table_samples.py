@@ -8,15 +8,19 @@ import numpy as np
 
 from spikewright.datasets.columns import Columns, assign_roles
 from spikewright.datasets.epochs import Cuts
-from spikewright.datasets.failures import check_size, naming
+from spikewright.datasets.failures import naming
 from spikewright.datasets.file_trees import Entry
 from spikewright.datasets.parts import Part
 from spikewright.datasets.reading import Reading, listing, position
 from spikewright.datasets.spike_times import ASK_FOR_UNIT, Spikes, in_order, only_rise
-from spikewright.datasets.tables import Table, is_number, label_cells, refuse_cell
+from spikewright.datasets.tables import Table, is_date, is_number, label_cells, refuse_cell
 from spikewright.datasets.tracks import ArrayTrack
 
+MAX_VALUES = 2**27
 _EVIDENCE = 10  # rows, from which an even rise is a clock or a counter and no accident
+_STEPS = ("t", "time", "step", "bin", "sample", "point")
+_CHANNELS = ("ch", "chan", "channel", "eeg", "emg", "lead", "electrode")
+_FEATURES = ("f", "feat", "feature", "pc")
 _JITTER = 0.5  # of a step
 
 
@@ -37,7 +41,8 @@ class _Cells:
 
     def part(self, X: Any, rows: Any = slice(None)) -> Part:
         y, groups = (self.texts.get(c) for c in (self.columns.label, self.columns.group))
-        return Part(self.table.name, X, *(None if c is None else c[rows] for c in (y, groups)))
+        y, groups = (None if each is None else each[rows] for each in (y, groups))
+        return Part(self.table.name, X, y, groups)
 
     def without_first(self) -> "_Cells":
         columns = replace(self.columns, values=self.columns.values[1:])
@@ -52,14 +57,14 @@ def read_table(entry: Entry, reading: Reading) -> Part:
 
 def table_samples(table: Table, reading: Reading) -> Part:
     """Read a table in the way that its columns, or else the options, call for."""
-    columns = assign_roles(table.names, table.has_header, table.head, reading)
+    columns = assign_roles(table, reading)
     if columns.are_spikes:
         return _spike_rows(_read(table, replace(columns, values=[])), reading)
     if not columns.values:
         raise ValueError("it has no column of values")
     if columns.time is None and reading.has("unit") and not reading.has("rate"):
         cells = _read(table, columns, ragged=True)
-        if columns.label is not None or not _has_clock(cells):
+        if columns.label is not None or only_rise(cells.values) or not _has_clock(cells):
             return _spike_columns(cells, reading)
         return _moments(_read(table, columns), reading)
     axes = reading.take("axes") or _axes(table, columns, reading)
@@ -75,18 +80,25 @@ def table_samples(table: Table, reading: Reading) -> Part:
 
 
 def _axes(table: Table, columns: Columns, reading: Reading) -> tuple[str, ...]:
+    series = _series([table.names[c] for c in columns.values]) if table.has_header else {}
+    stem = "".join(series).lower() if len(series) == 1 else "none"
+    by_sample, by_time = ("samples", "time"), ("time", "channels")
+    if stem in _STEPS:
+        return by_sample
     if columns.time is not None or columns.label is None:
-        return "time", "channels"
-    names = [table.names[column] for column in columns.values]
-    if table.has_header:
-        trials = [row[columns.trial] for row in table.head] if columns.trial is not None else []
-        is_long = len(trials) > 2 * len(set(trials)) and trials[0] == trials[1]
-        are_channels = all(
-            re.fullmatch(r"(ch|chan|channel|eeg|lead)\W?_?\d+", n, re.I) for n in names
-        )
-        if is_long or (reading.has("rate") and (are_channels or not _series(names))):
-            return "time", "channels"
-    return "samples", "time"
+        by_subject = columns.texts == [columns.group] and columns.time is None
+        if (stem == "x" and len(columns.values) > _EVIDENCE) or (
+            by_subject and not reading.has("rate")
+        ):
+            raise ValueError(
+                "give label= if a column holds labels, axes=samples,time if each row is a sample, "
+                "or else axes=time,channels"
+            )
+        return by_time
+    trials = [] if columns.trial is None else table.first_cells(columns.trial)
+    is_long = len(trials) > 2 * len(set(trials)) and trials[0] == trials[1]
+    is_named = table.has_header and not series and reading.has("rate")
+    return by_time if is_long or is_named or stem in _CHANNELS else by_sample
 
 
 def _without_notes(table: Table, columns: Columns, reading: Reading) -> Columns:
@@ -103,24 +115,28 @@ def _read(table: Table, columns: Columns, ragged: bool = False) -> _Cells:
     import pandas as pd
 
     for column in columns.values:
-        cells = [row[column] for row in table.head if column < len(row) and row[column]]
+        cells = table.first_cells(column)
         if len(cells) > 1 and not any(map(is_number, cells)):
             raise ValueError(
                 f"column {column + 1} ({table.names[column] or cells[0]}) holds text; name it with "
                 "label= or group=, or choose the columns of values with channels="
             )
     numeric = columns.values + ([] if columns.time is None else [columns.time])
+    _check_count(table.likely_rows * len(numeric) // 2)  # the first rows may be short ones
     rows, blocks, texts, size = [], [], [], 0
+    blank = [c for c, name in enumerate(table.names) if not (name or table.first_cells(c))]
     for chunk in table.chunks(columns.texts):
+        if blank:
+            refuse_cell(chunk[blank], chunk[blank].notna().to_numpy(), "below empty cells")
         frame = chunk[numeric]
         if columns.time is not None and len(chunk):
             frame = _with_clock(frame, columns.time)
         block = table.numbers(frame).astype(float, copy=False)
         if (wrong := ~np.isfinite(block)).any():
             wrong &= frame.notna().to_numpy() if ragged else True
-            refuse_cell(frame, wrong, "but a number is needed (a gap, or a row that is cut off)")
-        check_size(size := size + block.nbytes, "its numbers take")
-        rows.append(chunk.index.to_numpy())
+            refuse_cell(frame, wrong, "but a number is needed")
+        _check_count(size := size + block.size)
+        rows.append(chunk.index.to_numpy(np.int32))
         blocks.append(block)
         if columns.texts:
             texts.append(chunk[columns.texts])
@@ -133,21 +149,25 @@ def _read(table: Table, columns: Columns, ragged: bool = False) -> _Cells:
     }
     values = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
     time = None if columns.time is None else values[:, -1]
-    if time is not None and _is_date(table.head[0][columns.time or 0]):
+    if time is not None and is_date(table.first_cells(columns.time or 0)[0]):
         columns = replace(columns, seconds=1.0)
     values = values[:, : len(columns.values)]
     return _Cells(table, columns, np.concatenate(rows), values, time, named)
 
 
-def _is_date(cell: str) -> bool:
-    return bool(re.match(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d", cell))
+def _check_count(values: int) -> None:
+    if values > MAX_VALUES:
+        raise ValueError(
+            f"it has more than the limit of {MAX_VALUES:,} numbers for a table; save it as EDF, or "
+            "in several files"
+        )
 
 
 def _with_clock(frame: Any, column: int) -> Any:
     """Turn ISO dates, or times of day, into seconds."""
     import pandas as pd
 
-    if not _is_date(first := str(frame[column].iloc[0])):
+    if not is_date(first := str(frame[column].iloc[0])):
         return frame
     text = frame[column].astype(str)
     text = text if "-" in first else "1970-01-01 " + text
@@ -169,7 +189,11 @@ def _has_clock(cells: _Cells) -> bool:
 def _moments(cells: _Cells, reading: Reading) -> Part:
     """Read a recording with a row for each moment. Trials change with their trial or label."""
     table, count = cells.table, len(cells.values)
-    if cells.time is None and _has_clock(cells):
+    if (
+        cells.time is None
+        and _has_clock(cells)
+        and cells.names[0] not in (reading.peek("channels") or ())
+    ):
         cells = replace(cells.without_first(), time=cells.values[:, 0])
     if cells.time is None and not reading.has("axes"):
         _check_is_recording(cells, reading)
@@ -197,6 +221,21 @@ def _check_is_recording(cells: _Cells, reading: Reading) -> None:
             f"it has {count} rows of {width} values and no labels; give label= for their column, "
             "or say what rows and columns are: axes=samples,time, channels,time or time,channels"
         )
+    for column in {0, -1} if width > 1 and not cells.table.has_header else ():
+        own, inner = (
+            len(np.unique(cells.values[:, c]))
+            for c in (column, ~column if width == 2 else width // 2)
+        )
+        if (
+            own > 1
+            and _EVIDENCE * own <= 2 * inner
+            and own < 100
+            and not (cells.values[:, column] % 1).any()
+        ):
+            raise ValueError(
+                f"its {'last' if column else 'first'} column looks like labels; give "
+                f"label={column} if it is, and else axes=time,channels"
+            )
     if not reading.has("rate") and only_rise(cells.values):
         raise ValueError(f"{ASK_FOR_UNIT} (or rate= in Hz, if it is a signal that only rises)")
 
@@ -213,7 +252,8 @@ def _rate(cells: _Cells, time: np.ndarray, changes: np.ndarray, reading: Reading
         row = wrong.argmax() + 1
         raise ValueError(
             f"it has a gap or a step back at row {cells.rows[row]}: the time goes from "
-            f"{time[row - 1]:.12g} to {time[row]:.12g}, where the usual step is {typical:g}"
+            f"{time[row - 1]:.12g} to {time[row]:.12g}, where the usual step is {typical:g}. "
+            "If only the stamps are uneven, remove them and give rate="
         )
     seconds = cells.columns.seconds or reading.take("unit")
     return float(f"{1 / (usual * seconds):.6g}") if seconds else None
@@ -222,10 +262,16 @@ def _rate(cells: _Cells, time: np.ndarray, changes: np.ndarray, reading: Reading
 def _series(names: list[str]) -> dict[str, list[int]]:
     """Sort columns such as ``x1`` or ``Cz_17`` into series in time, if most are numbered."""
     found: dict[str, list[tuple[float, int]]] = {}
+    has_signs = any(re.search(r"-\d", name) for name in names)  # t-100 may lie before t0 or after
     for column, name in enumerate(names):
-        if match := re.fullmatch(r"(.*?)((?:^-)?\d+(?:\.\d+)?)(?: ?m?s)?", name):
-            found.setdefault(match[1].rstrip("_ .-"), []).append((float(match[2]), column))
-    series = {stem: [c for _, c in sorted(each)] for stem, each in found.items() if len(each) > 2}
+        if match := re.fullmatch(r"(.*?)(\d+(?:\.\d+)?)(?: ?m?s)?", name):
+            place = column if has_signs else float(match[2])
+            found.setdefault(match[1].rstrip("_ .-"), []).append((place, column))
+    series = {
+        stem: [column for _, column in sorted(each)]
+        for stem, each in found.items()
+        if len(each) > 2 and stem.lower() not in _FEATURES
+    }
     is_even = len({len(each) for each in series.values()}) == 1
     return series if is_even and 2 * sum(map(len, series.values())) > len(names) else {}
 

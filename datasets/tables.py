@@ -28,6 +28,9 @@ _MINUS = "\N{MINUS SIGN}"
 _NUMBER = re.compile(rf"[-+{_MINUS}]?(?:[.,]?\d[\d.,]*(?:e[-+]?\d+)?|nan|inf)", re.I)
 _MISSING = r"n/?a|nan|null|inf|[-?]|#.*"
 _UNIT = re.compile(r"['(\[]?(?:[munµμ]?(?:s|v|sec)|seconds|hz|g|-|a\.?u\.?)?[')\]]?", re.I)
+_HEADING = re.compile(r"labels?|class|subject|trial|time(?:[ _(\[].*)?", re.I)
+_ERROR = r"#N/A|#[A-Z/0]+[!?]"  # of a spreadsheet
+_NO_COMMENT = re.compile(rf"{_ERROR}|#[,;\t]")
 _HEAD_LINES = 50
 _MAX_COMMENTS = 1000
 _CHUNK_CELLS = 2**22
@@ -43,10 +46,14 @@ class Table:
     """The first rows below the header."""
     top: int
     """The number of the header's row, or else of the first row."""
+    units: Sequence[str] = ()
+    """A row of units below the header, if there is one."""
+    likely_rows: int
+    """An estimate from the file's size."""
     decimal = "."
 
-    def __init__(self, entry: Entry, reading: Reading) -> None:
-        self.name, self._entry = str(entry), entry
+    def __init__(self, entry: Entry, reading: Reading, is_text: bool = False) -> None:
+        self.name, self._entry, self._is_text = str(entry), entry, is_text
         is_workbook = entry.name.lower().endswith(".xlsx")
         self._content = sheet_as_text(entry, reading) if is_workbook else _unpacked(entry)
         try:
@@ -57,7 +64,13 @@ class Table:
         except (UnicodeDecodeError, csv.Error) as error:
             raise ValueError(f"it is no CSV text in UTF-8 ({error})") from None
         self._find_header(rows, self._cells(comments[-1].lstrip("#% ")) if comments else [])
+        size = entry.size if self._content is None else len(self._content)
+        self.likely_rows = size * len(self.head) // max(1, sum(map(len, lines + comments)))
         self.decimal = reading.take("decimal") or _decimal(self.head, self._separator)
+
+    def first_cells(self, column: int) -> list[str]:
+        """Return a column's cells in the first rows, without the empty ones."""
+        return [row[column] for row in self.head if column < len(row) and row[column]]
 
     def chunks(self, text: Sequence[int] = ()) -> Iterator[Any]:
         """Yield frames of the rows that are not empty, indexed by their numbers in the file."""
@@ -127,6 +140,9 @@ class Table:
             return 2 * count > len(numeric) and not _is_header_of_numbers(cells)
 
         start = next((row for row in filled if is_data(rows[row])), None)
+        if self._is_text:
+            wide = [row for row in filled if 2 * sum(map(bool, rows[row])) > width]
+            start = wide[1] if len(wide) > 1 else None
         if start is None:
             raise ValueError("it has no rows of numbers")
         above = [row for row in filled if row < start and 2 * sum(map(bool, rows[row])) > width]
@@ -148,8 +164,7 @@ class Table:
         self.has_header = bool(names) and not _is_count(names)
         self.top = (above[-1] if above else start) + 1
         self.names = [plain(name) for name in names] or [""] * max(width, len(rows[start]))
-        for column, unit in enumerate(units[: len(names)]):
-            self.names[column] += f" ({unit.strip('()[]')})" if unit else ""
+        self.units = [unit.strip("'()[]") for unit in units]
         if longer := [r for r in range(start, len(rows)) if len(rows[r]) > len(self.names) + 1]:
             raise ValueError(f"row {longer[0] + 1} has more cells than row {self.top}")
 
@@ -167,6 +182,7 @@ class Frame(Table):
         frame = frame.reset_index(drop=not all(frame.index.names))
         self.name, self.top, self.names = "the frame", 0, [plain(name) for name in frame.columns]
         self.has_header = self.names != list(map(str, range(len(self.names))))
+        self.likely_rows = len(frame)
         self._frame = frame.set_axis(range(len(self.names)), axis=1)
         for column, kind in enumerate(frame.dtypes):
             if kind.kind in "mM":
@@ -187,6 +203,11 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def is_date(cell: str) -> bool:
+    """Tell whether a cell is a time of day, with or without an ISO date."""
+    return bool(re.match(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d", cell))
+
+
 def refuse_cell(cells: Any, wrong: np.ndarray, rule: str) -> None:
     """Name the first wrong cell of a frame from `Table.chunks`, if there is one."""
     import pandas as pd
@@ -194,7 +215,9 @@ def refuse_cell(cells: Any, wrong: np.ndarray, rule: str) -> None:
     if wrong.any():
         row, column = np.argwhere(wrong)[0]
         cell = cells.iat[row, column]
-        fault = "is empty" if pd.isna(cell) else f"holds {str(cell)!r}"
+        is_rest_empty = cells.iloc[row, column:].isna().all()
+        empty = "is empty (a gap, or a row that is cut off)" if is_rest_empty else "is empty"
+        fault = empty if pd.isna(cell) else f"holds {str(cell)!r}"
         raise ValueError(
             f"row {cells.index[row]}, column {cells.columns[column] + 1} {fault}, {rule}"
         )
@@ -204,19 +227,26 @@ def label_cells(cells: Any, kind: str = "label") -> np.ndarray:
     """Return labels as text, with whole numbers in one spelling. `cells` is indexed by row."""
     import pandas as pd
 
-    text = cells.astype(object).fillna("").astype(str).str.strip().str.normalize("NFC")
-    if (empty := text == "").any():
-        raise ValueError(f"row {empty.idxmax()} has no {kind}")
+    codes, spellings = pd.factorize(cells, use_na_sentinel=False)
+    text = pd.Series([plain(each) if pd.notna(each) else "" for each in spellings], dtype=object)
+
+    def refuse(wrong: Any, fault: str) -> None:
+        if wrong.any():
+            row = wrong.to_numpy(bool)[codes].argmax()
+            raise ValueError(f"row {cells.index[row]} has {fault.format(text[codes[row]])}")
+
+    refuse(text == "", f"no {kind}")
     numbers = pd.to_numeric(text.str.replace(r",0{1,2}$", "", regex=True), errors="coerce")
     is_whole = (numbers.abs() < 2**53) & (numbers == numbers.round())
     if is_whole.all():
-        return numbers.to_numpy(np.int64).astype(str)
-    # A class such as "blank" may stand beside digits, but not once only, or as a missing value.
-    stray = ~is_whole & (~text.duplicated(keep=False) | text.str.fullmatch(_MISSING, case=False))
-    if kind == "label" and is_whole.mean() > 0.5 and stray.any():
-        row = stray.idxmax()
-        raise ValueError(f"row {row} has the label {text[row]!r}, among labels that are numbers")
-    return text.to_numpy(str)
+        return np.array(list(map(str, numbers.to_numpy(np.int64))))[codes]
+    refuse(text.str.fullmatch(f"{_ERROR}|nan|NaN"), f"the {kind} {{!r}}, which is a missing value")
+    counts = np.bincount(codes)
+    if kind == "label" and 2 * counts[is_whole].sum() > len(codes):
+        # A class such as "blank" may stand beside digits, but not once only, or as a missing value.
+        stray = ~is_whole & (text.str.fullmatch(_MISSING, case=False) | (counts == 1))
+        refuse(stray, "the label {!r}, among labels that are numbers")
+    return text.to_numpy(str)[codes]
 
 
 def _unpacked(entry: Entry) -> bytes | None:
@@ -242,7 +272,7 @@ def _first_lines(file: IO[str]) -> tuple[list[str], list[str]]:
     comments: list[str] = []
     lines: list[str] = []
     for line in islice(file, _MAX_COMMENTS):
-        is_comment = line.startswith(("#", "%", "sep=")) and not re.match(r"#(N/A|[,;\t])", line)
+        is_comment = line.startswith(("#", "%", "sep=")) and not _NO_COMMENT.match(line)
         if is_comment and not any(map(str.strip, lines)):
             comments.append(line.removeprefix("sep="))
             line = ""
@@ -294,11 +324,14 @@ def _decimal(rows: list[list[str]], separator: str) -> str:
 def _is_count(cells: list[str]) -> bool:
     """Tell whether a row is the header that pandas writes for columns without names."""
     filled = list(filter(None, cells))
-    return len(filled) > 2 and filled == list(map(str, range(len(filled))))
+    is_long = len(filled) > 2 or (
+        len(cells) > 1 and bool(filled) and not cells[0] and all(cells[1:])
+    )
+    return is_long and filled == list(map(str, range(len(filled))))
 
 
 def _is_header_of_numbers(cells: list[str]) -> bool:
-    return _is_count(cells) or any(cell.lower() in ("label", "labels", "class") for cell in cells)
+    return _is_count(cells) or any(map(_HEADING.fullmatch, cells))
 
 
 def _is_spoilt(cells: list[str], above: list[str]) -> bool:

@@ -106,9 +106,8 @@ def neo_samples(source: Any, reading: Reading) -> Part:
         ]
     name = "the spike trains"
     spikes = Spikes.of_trains(name, trains, names if is_named else None, np.subtract(stops, starts))
-    return Part(
-        name, spikes, *(_annotation(trials, rows, reading.take(k)) for k in ("label", "group"))
-    )
+    y, groups = (_annotation(trials, rows, reading.take(key)) for key in ("label", "group"))
+    return Part(name, spikes, y, groups)
 
 
 def _is_train(value: Any) -> bool:
