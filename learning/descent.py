@@ -12,7 +12,9 @@ import optax
 
 from spikewright.encoders import SpikeTrains
 from spikewright.learning.event_layer import EventLayer, Pull
+from spikewright.learning.heap import keep_freed_memory
 from spikewright.learning.jax_network import Graph, Numbers, numbers_of
+from spikewright.learning.products import WIDE
 from spikewright.models import Network
 from spikewright.models.neuron import with_unit
 
@@ -78,6 +80,8 @@ class Descent:
                 self.free["layers"],
             ),
         }
+        if any(each.weights.size >= WIDE for each in plastic.values()):
+            keep_freed_memory(self)
         self._moments, self._updates = ADAM.init(self.free), 0
         self.events = None if learn_neurons else EventLayer.find(network, self._graph)
         """The layer that runs event by event, outside JAX, if there is one."""
@@ -87,13 +91,11 @@ class Descent:
         self._updates += 1
         batch = (spikes.packed, labels, self._updates)
         if self.events is None:
-            self.free, self._moments, loss = _step(
-                self._graph, self._recipe, self.free, self._moments, self._fixed, batch, rate
-            )
-            return loss
-        free, pull = self._past_events(self.events, spikes, self._updates)
-        loss, gradient = _gradient(self.events.behind, self._recipe, free, self._fixed, batch)
-        gradient["weights"] |= pull(gradient.pop("arriving"))
+            loss, gradient = _gradient(self._graph, self._recipe, self.free, self._fixed, batch)
+        else:
+            free, pull = self._past_events(self.events, spikes, self._updates)
+            loss, gradient = _gradient(self.events.behind, self._recipe, free, self._fixed, batch)
+            gradient["weights"] |= pull(gradient.pop("arriving"))
         self.free, self._moments, loss = _update_in_place(
             self._recipe, self.free, self._moments, self._fixed["scales"], loss, gradient, rate
         )
@@ -109,7 +111,7 @@ class Descent:
 
     def snapshot(self) -> dict[str, Any]:
         """Return a value of `free` that later steps leave alone."""
-        return self.free if self.events is None else jax.tree.map(jnp.copy, self.free)
+        return jax.tree.map(jnp.copy, self.free)
 
     def _past_events(
         self, events: EventLayer, spikes: SpikeTrains, update: int
@@ -201,15 +203,7 @@ def _update(
     return jax.tree.map(lambda x, d, s: x - rate * s * d, free, direction, scales), moments, loss
 
 
-@functools.partial(compile_wide, static_argnums=(0, 1))
-def _step(
-    graph: Graph, recipe: Recipe, free: dict, moments: Any, fixed: dict, batch: tuple, rate: Any
-) -> tuple[dict, Any, jax.Array]:
-    loss, gradient = _differentiate(graph, recipe, free, fixed, batch)
-    return _update(recipe, free, moments, fixed["scales"], loss, gradient, rate)
-
-
-# The parts of a step, for when an event layer runs between them.
+# Two programs, since an event layer may run between them.
 _gradient = compile_wide(_differentiate, static_argnums=(0, 1))
 _update_in_place = compile_wide(_update, static_argnums=0, donate_argnums=(1, 2))
 

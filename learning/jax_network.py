@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from spikewright.learning.jax_neuron import NeuronStep, State
+from spikewright.learning.products import WIDE, wide_product
 from spikewright.models import STIMULUS, Convolution, Network, Pooling, Projection, Sparse
 from spikewright.models.connectivity import Connectivity, Shape
 
@@ -43,7 +44,7 @@ class Link:
             matrix = jnp.zeros((prod(source), prod(target)))
             weights = matrix.at[numbers["pre"], numbers["post"]].add(weights)
         if self.window is None:
-            return spikes @ weights
+            return wide_product(spikes, weights) if weights.size >= WIDE else spikes @ weights
         images = spikes.reshape(-1, *source)
         if isinstance(self.window, Convolution):
             stride, padding = self.window.stride, self.window.padding
@@ -64,8 +65,10 @@ class Link:
     def deliver(self, spikes: jax.Array, numbers: Numbers, key: jax.Array) -> jax.Array:
         """Like `carry`, with the gain, and with unreliable synapses as their mean and variance."""
         own = numbers["projections"][self.number]
-        weights = own["weights"] * own["gain"]
-        drive = self.carry(spikes, weights * own["mean"], own)
+        if own["weights"].size >= WIDE:  # scaling them would take a pass each way
+            drive = self.carry(spikes, own["weights"], own) * (own["gain"] * own["mean"])
+        else:
+            drive = self.carry(spikes, own["weights"] * own["gain"] * own["mean"], own)
         if self.noisy:
             variance = self.carry(jax.lax.stop_gradient(spikes), own["weights"] ** 2, own)
             spread = own["gain"] * jnp.sqrt(variance * own["variance"] + 1e-6)
