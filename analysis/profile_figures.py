@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from spikewright.analysis.drawing import axes, legend, plain, style
 from spikewright.analysis.profiles import Profile
 
-_MAX_CLASSES, _MAX_NAMES, _MAX_MARKS = 9, 32, 128
+_MAX_CLASSES, _MAX_NAMES, _MAX_MARKS = 9, 64, 128
 
 
 def plot_lzc_by_channel(
@@ -59,7 +59,7 @@ def plot_lzc_map(
     times = _middles(ax, profile, rate)
     reach = (times[1] - times[0] if len(times) > 1 else 2 * times[0]) / 2
     extent = times[0] - reach, times[-1] + reach, len(values) - 0.5, -0.5
-    image = ax.imshow(values, cmap="cividis", aspect="auto", extent=extent)
+    image = ax.imshow(values, cmap="cividis", aspect="auto", extent=extent, interpolation="nearest")
     _name_channels(ax.yaxis, channels or range(len(values)), _MAX_NAMES // 2)
     ax.set_ylabel("Channel")
     ax.figure.colorbar(image, cax=ax.inset_axes([1.02, 0, 0.03, 1]), label="Normalised LZC")
@@ -75,7 +75,7 @@ def mean_of_known(values: np.ndarray) -> np.ndarray:
 def _draw(
     ax: Any, x: np.ndarray, lzc: np.ndarray, shuffled: np.ndarray, labels: Any, joined: bool = True
 ) -> None:
-    names = [] if labels is None else np.unique(labels)
+    names: Any = [] if labels is None else np.unique(labels)
     series: dict[Any, Any] = {"data": slice(None)}
     if 0 < len(names) <= _MAX_CLASSES:
         series = {name: np.asarray(labels) == name for name in names}
@@ -100,4 +100,4 @@ def _middles(ax: Any, profile: Profile, rate: float | None) -> np.ndarray:
 def _name_channels(axis: Any, names: Sequence[Any], most: int = _MAX_NAMES) -> None:
     stride = -(-len(names) // most)
     texts = [plain(each) for each in names[::stride]]
-    axis.set_ticks(range(0, len(names), stride), texts, size="x-small")
+    axis.set_ticks(range(0, len(names), stride), texts, size=6 if len(texts) > 16 else "small")

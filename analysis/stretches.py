@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,7 +21,7 @@ def reader(X: np.ndarray | SpikeTrains | Signals) -> Read:
 
     A source of `Signals` that has ``stretch(row, start, stop)`` is read through that.
     """
-    trial = functools.lru_cache(1)(X.__getitem__)
+    trial: Callable[[int], Any] = functools.lru_cache(1)(X.__getitem__)
 
     def stretch(signals: Signals, sample: int, start: int, stop: int) -> np.ndarray:
         if hasattr(signals.source, "stretch"):

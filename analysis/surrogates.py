@@ -6,6 +6,8 @@ import numpy as np
 
 from spikewright.analysis.complexity import lz_complexity
 
+_EXACT, _NEAR_HALF = 2**14, 0.05
+
 
 class Shuffles:
     """Gives the normalised LZC of `count` random permutations of a sequence.
@@ -22,7 +24,7 @@ class Shuffles:
         """Return an array (rows, count). Rows of different `streams` share no shuffle."""
         length = rows.shape[1]
         if rows.dtype == bool:
-            kinds = np.count_nonzero(rows, axis=1)[:, None]
+            kinds = _rounded(np.count_nonzero(rows, axis=1), length)[:, None]
         else:
             ordered = np.sort(rows)
             kinds = np.packbits(ordered[:, 1:] != ordered[:, :-1], axis=1)
@@ -47,3 +49,16 @@ class Shuffles:
                 row[:] = symbols
             values += lz_complexity(rows[:left], normalize=True).tolist()
         return np.array(values)
+
+
+def _rounded(ones: np.ndarray, length: int) -> np.ndarray:
+    """Let long sequences that ties at the median leave slightly uneven share their shuffles.
+
+    A share of 1/2 + d lowers the mean LZC by 2.9 d^2, and the shuffles' standard deviation is about
+    2.8 n^(-2/3). So this grid in d^2 moves their mean by under a tenth of that.
+    """
+    if length <= _EXACT:
+        return ones
+    excess, grid = np.abs(ones / length - 0.5), length ** (-2 / 3) / 8
+    shared = length * (0.5 - np.sqrt(np.round(excess**2 / grid) * grid))
+    return np.where(excess < _NEAR_HALF, shared.astype(int), ones)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from spikewright.datasets.reading import Reading
 from spikewright.datasets.splits import Rows, check_trained, fold_rows, hold_out, shuffled
 from spikewright.encoders import Recordings, Signals, SpikeTrains
 
@@ -58,7 +59,9 @@ class Dataset:
         return replace(self, **{n: c[rows] for n, c in columns.items() if c is not None})
 
     def select(self, classes: Iterable[Any]) -> Self:
-        """Keep only some classes, given as labels or as their text. ``"A+B"`` joins two into one.
+        """Keep only some classes, given as labels or as their text.
+
+        ``"Z+O"`` joins two classes into one, and ``"healthy:Z+O"`` names that.
 
         Examples
         --------
@@ -69,12 +72,15 @@ class Dataset:
         names, present = self.labels.astype(str), np.unique(self.labels).astype(str).tolist()
         becomes: dict[str, str] = {}
         for wanted in map(str, classes):
-            for part in [wanted] if wanted in present else map(str.strip, wanted.split("+")):
+            own = (
+                {wanted: wanted} if wanted in present else Reading(classes=[wanted]).take("classes")
+            )
+            for part, name in own.items():
                 if part not in present:
                     known = ", ".join(present[:30])
                     raise ValueError(f"the data have no class {part!r}; their classes are {known}")
-                if becomes.setdefault(part, wanted) != wanted:
-                    raise ValueError(f"the class {part!r} is in {becomes[part]!r} and {wanted!r}")
+                if becomes.setdefault(part, name) != name:
+                    raise ValueError(f"the class {part!r} is in {becomes[part]!r} and {name!r}")
         rows = np.isin(names, list(becomes))
         kept = replace(self.subset(rows), ceiling=None)
         if all(old == new for old, new in becomes.items()):

@@ -52,7 +52,8 @@ def train(
 ) -> Report:
     """Fit a classifier, and score it on held-out data or by cross-validation."""
     model = configure(starting_point(start), options, assignments)
-    count, seed = folds and parse_value(folds), model.random_state
+    count: Any = None if folds is None else parse_value(folds)
+    seed = model.random_state
     if folds is None:
         result = fit_and_score(model, data, test_size, controls, out)
     else:

@@ -155,7 +155,10 @@ def _means(profile: Profile, place: tuple, kept: tuple[int, ...]) -> dict[str, A
         "z": mean(profile.z[place]),
         "significant": mean(np.where(np.isnan(p), np.nan, p <= ALPHA)),
     }
-    return {name: np.where(np.isnan(each), None, each).tolist() for name, each in means.items()}
+    return {
+        name: np.where(np.isnan(each), np.array(None), each).tolist()
+        for name, each in means.items()
+    }
 
 
 def write_values(

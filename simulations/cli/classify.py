@@ -28,8 +28,8 @@ def train(
     size: str | None = text("Neurons a layer (default 128), or for each, such as 1000,100."),
     epochs: Annotated[int | None, Option(help="Passes over the data (default 10).")] = None,
     encoder: str | None = text(
-        "rate, poisson, ttfs, population, dog, cte-2d, cte-3d, window, folded or spikes; by "
-        "default chosen by the kind of data."
+        "rate, poisson, ttfs, population, dog, cte-2d, cte-3d, window, folded or spikes; for "
+        "signals bands, threshold, median, delta or lif. By default chosen by the kind of data."
     ),
     readout: str | None = text("lzc (default), count, first-spike, peak, vote or ridge."),
     architecture: str | None = text(
@@ -107,12 +107,12 @@ def score_rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
     prefix = "balanced_" * balanced
     low, high = report[f"{prefix}interval"]
     lead = f"{report[report['measure']]:.1%}  (95% interval {low:.1%} to {high:.1%}, "
-    lead += f"{report['samples']} samples)"
+    lead += f"{report['samples']} samples"
+    lead += f"; plain accuracy {report['accuracy']:.1%})" if balanced else ")"
     controls = report[f"{prefix}controls"]
     fractions = {f"control: {CONTROL_NAMES[name]}": value for name, value in controls.items()}
     if test := report.get("permutation_test"):
         fractions[f"control: {CONTROL_NAMES['shuffled']}"] = test["chance"]
-    fractions["plain accuracy"] = report["accuracy"] if balanced else None
     folds = report.get("folds", {})
     fractions["Bayes ceiling"] = report.get("ceiling")
     fractions |= {name: report[name] for name in ("sensitivity", "specificity")}

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from spikewright.simulations.cli.common import AsJson, show, text
+from spikewright.simulations.study import BUILT_IN
 
 _LISTED = 5
 
@@ -27,8 +28,7 @@ def study(
         str,
         Argument(
             metavar="STUDY",
-            help="A TOML file, or a built-in study: quick, neuron-models, mnist, architectures, "
-            "cte-mnist, cte-nmnist, asl-alphabet or asl-digits.",
+            help=f"A TOML file, or a built-in study: {', '.join(BUILT_IN)}.",
         ),
     ],
     out: Annotated[Path | None, Option(help="The study's folder; by default studies/NAME.")] = None,
@@ -119,7 +119,12 @@ def _show_answer(
 def _answer_rows(results: Any, chosen: Any) -> list[tuple[str, str]]:
     """Describe each choice; without validation data, the first few configurations."""
     from spikewright.analysis.statistics import leading
-    from spikewright.simulations.study.wording import accuracy_text, controls_text, measure_name
+    from spikewright.simulations.study.wording import (
+        accuracy_text,
+        controls_text,
+        groups_text,
+        measure_name,
+    )
 
     shown = _rows(leading(chosen)) or [
         row | results.against_controls(row["task"], row["configuration"])
@@ -133,8 +138,8 @@ def _answer_rows(results: Any, chosen: Any) -> list[tuple[str, str]]:
         rows.append(("", controls_text(row)))
         own = groups[groups["task"] == row["task"]]
         own = own[own["configuration"] == row["configuration"]]
-        if scores := [f"{each['left_out']}: {each['accuracy']:.1%}" for each in _rows(own)]:
-            rows.append(("", f"By group left out: {', '.join(scores)}."))
+        if len(own):
+            rows.append(("", groups_text(_rows(own))))
     return rows
 
 

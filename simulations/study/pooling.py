@@ -71,7 +71,7 @@ def permutation_p(records: Sequence[Record]) -> float:
     for seed in {each["seed"] for each in records}:
         own = [each for each in records if each["seed"] == seed]
         hits = _by_class(own, diagonal=True)
-        runs = [(hits, _by_class(own)), *_permutations(own)]
+        runs: list[Any] = [(hits, _by_class(own)), *_permutations(own)]
         scores.append([measured(measure, a.sum(axis=0), b.sum(axis=0)) for a, b in runs])
     observed, *null = np.mean(scores, axis=0)
     return float(monte_carlo_p(observed, np.array(null)))
@@ -96,7 +96,7 @@ def _by_class(
     for row, record in enumerate(records):
         columns, counts = (
             np.searchsorted(classes, record["classes"]),
-            np.sum(record["confusion"], 1),
+            np.sum(record["confusion"], 1, int),
         )
         if bits:
             result[row] = np.bincount(np.repeat(columns, counts), bits[row], len(classes))

@@ -10,9 +10,9 @@ from typing import Any
 
 from spikewright.datasets import TASKS
 from spikewright.simulations.options import parse_value, split_assignment
+from spikewright.simulations.study import BUILT_IN
 
 MAX_BYTES = 2**24
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
 
 
 def read_study(source: str | Path, changes: Mapping[str, Any]) -> dict[str, Any]:

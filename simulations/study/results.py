@@ -105,6 +105,7 @@ class Results:
         keys = [*_NAMES, "left_out", "measure"]
         cells = self.finished.reindex(columns=self.finished.columns.union(keys, sort=False))
         scores = cells.filter(regex=_SCORES).columns.drop("measure")
+        scores = scores.sort_values()
         return cells.groupby(keys, sort=False)[scores].mean().reset_index()
 
     def to_csv(self, path: str | Path) -> None:

@@ -1,6 +1,6 @@
 """A study's findings in words, for the terminal and for the report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -42,6 +42,17 @@ def controls_text(row: Mapping[str, Any]) -> str:
             test = f" (permutation test of {row['permutations']:.0f} shuffles: {_p_text(p)})"
         sentences.append(f"With shuffled labels it scores {chance:.1%}{test}.")
     return " ".join(sentences) or "No controls were run."
+
+
+def groups_text(rows: Iterable[Mapping[str, Any]]) -> str:
+    """List the `leading` scores of groups that were left out, with those on shuffled labels."""
+
+    def one(row: Mapping[str, Any]) -> str:
+        chance = row.get("control_shuffled", pd.NA)
+        control = f" (shuffled {chance:.1%})" if pd.notna(chance) else ""
+        return f"{row['left_out']}: {row['accuracy']:.1%}{control}"
+
+    return f"By group left out: {', '.join(map(one, rows))}."
 
 
 def _p_text(p: Any) -> str:

@@ -76,6 +76,11 @@ def test_surrogates_are_distributed_as_real_shuffles(chances):
     assert 0.01 < np.mean(profile.p <= 0.1) < 0.12
 
 
+def test_long_and_nearly_even_sequences_get_surrogates_like_their_own():
+    shuffles = RNG.permuted(np.tile(np.arange(20_000) < 9_330, (300, 1)), axis=1)
+    assert lzc_by_scale(shuffles, [1], surrogates=300).z.mean() == pytest.approx(0, abs=0.3)
+
+
 def test_surrogates_follow_the_seed_and_not_the_other_samples():
     both, alone, other = (
         lzc_by_scale(X, random_state=seed).z[-1]
