@@ -1,6 +1,8 @@
 """Files of arrays: ``.npy``, ``.npz`` and ``.mat``."""
 
+import re
 import zipfile
+from dataclasses import replace
 from math import prod
 from typing import IO
 
@@ -17,20 +19,26 @@ from spikewright.datasets.recording_folders import load_files
 from spikewright.datasets.variables import array_samples
 
 SUFFIXES = (".npy", ".npz", ".mat")
+_SIDE = re.compile(r"[-_]?(train|test)(ing)?[-_]?", re.I)
 
 
 def load_array_files(entries: list[Entry], reading: Reading, manifest: Entry | None) -> Dataset:
     """Read a file for each sample, subject or neuron, or ``X.npy`` with its ``y.npy``."""
-    stems = [entry.stem.lower() for entry in entries]
-    is_set = all(
-        e.name.lower().endswith(".npy") and e.folders == entries[0].folders for e in entries
-    )
-    if is_set and len(entries) > 1 and ({"x", "data"} & set(stems) or reading.has("variable")):
-        name = entries[0].path if entries[0].member else entries[0].path.rpartition("/")[0]
-        variables = {name: array for entry in entries for name, array in _variables(entry).items()}
-        with naming(name):
-            part = array_samples(name, variables, reading)
-        return join([part], reading)
+    names = [_SIDE.sub("", entry.stem) for entry in entries]
+    is_set = all(each.name.lower().endswith(".npy") for each in entries) and len(entries) > 1
+    is_named = {"x", "y", "label", "labels"} & set(map(str.lower, names)) or reading.has("variable")
+    if is_set and is_named and len({entry.own_folders for entry in entries}) == 1:
+        sides: dict[str | None, dict[str, np.ndarray]] = {}
+        for entry, name in zip(entries, names, strict=True):
+            sides.setdefault(entry.named_side, {})[name] = _variables(entry)[entry.stem]
+        folder = entries[0].path if entries[0].member else entries[0].path.rpartition("/")[0]
+        parts = []
+        for side in sorted(sides, key=lambda side: side == "test"):
+            with naming(folder):
+                part = array_samples(folder, sides[side], reading)
+            is_test = np.full(len(part.X), side == "test")
+            parts.append(replace(part, is_test=is_test) if side else part)
+        return join(parts, reading)
     if entries[0].name.lower().endswith(".mat") and is_raster(_variables(entries[0])):
         return load_rasters(entries, reading)
     return load_files(entries, _read, reading, manifest)

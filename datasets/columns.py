@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from spikewright.datasets.layouts import is_number
 from spikewright.datasets.reading import SECONDS, Reading, listing, position, time_unit
-from spikewright.datasets.tables import LABELS, Table, is_date, is_number
+from spikewright.datasets.tables import LABELS, Table, is_date
 
 NOTES = r"notes?|comments?|remarks?"
 _ID = r"(?: ?(?:id|no|nr|number|index|idx))?"
@@ -75,7 +76,8 @@ def assign_roles(table: Table, reading: Reading) -> Columns:
     values, time, unit = [c for c in free if not roles[c]], first("spike", "time"), first("unit")
     if time is not None and unit is None and [lower[c] for c in values] == ["channel"]:
         unit = values.pop()
-    are_spikes = time is not None and (roles[time] == "spike" or not values or reading.has("dt"))
+    are_spikes = time is not None and (roles[time] == "spike" or not values)
+    are_spikes |= time is not None and unit is not None and reading.has("dt")
     if time is not None and unit is not None and not are_spikes and len(set(cells[unit])) > 1:
         raise ValueError(
             f"it has units and times, but also {listing(names[c] for c in values)}; give dt=1ms if "

@@ -41,4 +41,4 @@ def library(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError:
-        raise ImportError(f"reading this file needs {name}: pip install '.[biosignals]'") from None
+        raise ValueError(f"reading this file needs {name}: pip install '.[biosignals]'") from None

@@ -99,17 +99,20 @@ def _load_tree(path: Path, form: ImageFormat, runs: bool, reading: Reading) -> D
         return load_image_files(images, form, runs)
     if not entries:
         return None
-    if entries[0].name.lower().endswith(array_files.SUFFIXES):
-        return array_files.load_array_files(entries, reading, manifest)
-    if _classes(entries) > 1:  # a class may have been saved in another format
-        entries = _with_other_formats(entries, ending(tables.SUFFIXES))
-    elif not manifest:
+    are_arrays = entries[0].name.lower().endswith(array_files.SUFFIXES)
+    if not (are_arrays or manifest or _classes(entries) > 1):
         with naming(entries[0]):
             first = tables.Table(entries[0], reading)
             is_pixels = holds_pixels(first, reading)
         if is_pixels:
             return load_pixel_tables(entries, first, reading)
-        entries = _with_other_formats(entries, entries)
+    # Some samples may have been saved in another format, and must not vanish.
+    entries = _with_other_formats(entries, [each for kind in kinds for each in kind if each.label])
+    for entry in entries:
+        if entry.name.lower().endswith(array_files.SUFFIXES) != are_arrays:
+            raise ValueError(f"{path} mixes tables and arrays, such as {entry}; keep one kind")
+    if are_arrays:
+        return array_files.load_array_files(entries, reading, manifest)
     return load_files(entries, read_table, reading, manifest)
 
 
@@ -118,7 +121,7 @@ def _classes(entries: list[Entry]) -> int:
 
 
 def _with_other_formats(chosen: list[Entry], others: list[Entry]) -> list[Entry]:
-    """Add the tables at the same depth, and take a sample that is there in two formats once."""
+    """Add the files at the same depth, and take a sample that is there in two formats once."""
     depths = {len(entry.own_folders) for entry in chosen}
     once: dict[tuple[str, ...], Entry] = {}
     for entry in [*chosen, *(each for each in others if len(each.own_folders) in depths)]:

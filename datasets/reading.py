@@ -35,9 +35,9 @@ class Reading:
         self._used.add(key)
         return self._values.get(key, default)
 
-    def peek(self, key: str) -> Any:
+    def peek(self, key: str, default: Any = None) -> Any:
         """Return an option without using it."""
-        return self._values.get(key)
+        return self._values.get(key, default)
 
     def has(self, *keys: str) -> bool:
         """Tell whether any of these options is given."""
@@ -96,7 +96,8 @@ def position(wanted: str | int, names: Sequence[str], kind: str) -> int:
                 raise ValueError(f"{len(found)} {kind}s are named {wanted!r}")
             if found:
                 return found[0]
-    raise ValueError(f"it has no {kind} {wanted!r}; its {kind}s are {listing(names)}")
+    known = listing(name or place for place, name in enumerate(names))
+    raise ValueError(f"it has no {kind} {wanted!r}; its {kind}s are {known}")
 
 
 def renaming(key: str, wanted: Mapping[str, str], labels: np.ndarray) -> dict[str, str]:

@@ -13,8 +13,8 @@ from spikewright.datasets.path_names import name_parts
 from spikewright.datasets.reading import Reading
 
 _NOTES = re.compile(
-    r"(read[-_ ]?me|licen[cs]e|copying|notes?|changes|changelog|sha\d+sums|md5sums|participants"
-    r"|metadata|description|annotators|requirements)\b.*",
+    r"(read[- ]?me|licen[cs]e)\b.*|copying|notes?|changes|changelog|sha\d+sums|md5sums"
+    r"|participants|metadata|description|annotators|requirements",
     re.I,
 )
 

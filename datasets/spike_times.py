@@ -1,7 +1,7 @@
 """Spike times of trials and units, binned into `SpikeTrains`."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +16,7 @@ from spikewright.encoders import SpikeTrains
 DEFAULT_DT = 1e-3
 ASK_FOR_UNIT = "it does not state the unit of its spike times; give unit=s, unit=ms or unit=us"
 _ROUNDING = 1e-6  # of a bin: 0.003 / 0.001 is 2.9999999999999996
+_CHUNK = 2**16
 _TOLERATED_MERGES = 0.01
 
 
@@ -46,7 +47,7 @@ class Spikes:
         if len(sizes := {len(trial) for trial in trains}) != 1 or 0 in sizes:
             raise ValueError("every trial needs a spike train for each unit")
         flat = [np.ravel(train) for trial in trains for train in trial]
-        owner = np.repeat(np.arange(len(flat)), list(map(len, flat)))
+        owner = np.repeat(np.arange(len(flat), dtype=np.int32), list(map(len, flat)))
         trial, unit = np.divmod(owner, len(trains[0]))
         names = list(map(str, units or range(len(trains[0]))))
         lengths = None if durations is None else np.asarray(durations, float)
@@ -63,35 +64,33 @@ def bin_spikes(parts: Sequence[Spikes], reading: Reading) -> SpikeTrains:
     with naming(parts[0].name):
         chosen = [position(each, units, "channel") for each in reading.take("channels", [])]
     columns = {units[each]: place for place, each in enumerate(chosen or range(len(units)))}
-    offsets = np.cumsum([0, *map(len, parts)])
-    trial = np.concatenate([p.trial + first for p, first in zip(parts, offsets, strict=False)])
-    unit = np.concatenate([np.array([columns.get(u, -1) for u in p.units])[p.unit] for p in parts])
-    time = np.concatenate([part.time for part in parts])
+    for part in parts:
+        if (wrong := ~np.isfinite(part.time)).any():
+            raise ValueError(
+                f"{part.name}: a spike time of trial {part.trial[wrong][0]} is no number"
+            )
     with naming(parts[0].name):
-        if not np.isfinite(time).all():
-            raise ValueError(f"a spike time of trial {trial[~np.isfinite(time)][0]} is no number")
-        start, lengths = _span(parts, time, dt, window)
+        start, lengths = _span(parts, dt, window)
         size = lengths.max() * len(columns) * len(lengths) / 8
         check_size(size, f"in bins of {dt:g} s its spikes take", "; check unit=, or give a window")
-    lengths, step = lengths.astype(np.int64), np.floor((time - start) / dt + _ROUNDING)
-    if window is None:  # a spike on a trial's very end belongs to it
-        step = np.minimum(step, lengths[trial] - 1)
-    keep = (unit >= 0) & (step >= 0) & (step < lengths[trial])
-    if len(time) and not keep.any():
+    lengths, steps = lengths.astype(np.int64), int(lengths.max())
+    trains = SpikeTrains.zeros((len(lengths), steps, len(columns)), dt * second)
+    count = 0
+    for trial, unit, time in _chunks(parts, columns):
+        step = np.floor((time - start) / dt + _ROUNDING)
+        if window is None:  # a spike on a trial's very end belongs to it
+            step = np.minimum(step, lengths[trial] - 1)
+        keep = (unit >= 0) & (step >= 0) & (step < lengths[trial])
+        bit = step[keep].astype(np.int64) * len(columns) + unit[keep]
+        np.bitwise_or.at(trains.packed, (trial[keep], bit >> 3), (1 << (bit & 7)).astype(np.uint8))
+        count += len(bit)
+    if not count:
         raise ValueError(f"{parts[0].name} has no spike in the window and the channels given")
-    steps = int(lengths.max())
-    trains = SpikeTrains.from_events(
-        trial[keep] * steps + step[keep].astype(np.int64),
-        unit[keep],
-        (len(lengths), steps, len(columns)),
-        steps,
-        dt * second,
-    )
     if lengths.min() < steps:
         trains.lengths = lengths
-    if (merged := keep.sum() - trains.totals().sum()) > _TOLERATED_MERGES * keep.sum():
+    if (merged := count - trains.totals().sum()) > _TOLERATED_MERGES * count:
         warnings.warn(
-            f"{merged:,} of {keep.sum():,} spikes share a bin of {dt * 1000:g} ms with another and "
+            f"{merged:,} of {count:,} spikes share a bin of {dt * 1000:g} ms with another and "
             "count once; check unit=, or give a smaller dt=",
             stacklevel=2,
         )
@@ -111,6 +110,25 @@ def crop_bins(raster: np.ndarray, reading: Reading) -> np.ndarray:
             raise ValueError(f"the window must lie within a trial's {raster.shape[1] * dt:g} s")
         raster = raster[:, start:stop]
     return raster.astype(bool)
+
+
+def _chunks(parts: Sequence[Spikes], columns: dict[str, int]) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yield some spikes' samples, channels (-1 if left out) and times."""
+    first = 0
+    for part in parts:
+        channels = np.array([columns.get(unit, -1) for unit in part.units])
+        for start in range(0, len(part.time), _CHUNK):
+            some = slice(start, start + _CHUNK)
+            yield part.trial[some] + first, channels[part.unit[some]], part.time[some]
+        first += len(part)
+
+
+def as_raster(trials: np.ndarray, channels: list[str] | None, reading: Reading) -> SpikeTrains:
+    """Apply `dt`, `window` and `channels` to 0 and 1 of shape (trials, bins, units)."""
+    names = channels or list(map(str, range(trials.shape[2])))
+    chosen = [position(each, names, "channel") for each in reading.take("channels", [])]
+    bins = crop_bins(trials[:, :, chosen or slice(None)], reading)
+    return SpikeTrains(bins, reading.take("dt") * second)
 
 
 def only_rise(values: np.ndarray) -> bool:
@@ -138,7 +156,7 @@ def in_order(names: set[str]) -> list[str]:
 
 
 def _span(
-    parts: Sequence[Spikes], time: np.ndarray, dt: float, window: tuple[float, float] | None
+    parts: Sequence[Spikes], dt: float, window: tuple[float, float] | None
 ) -> tuple[float, np.ndarray]:
     """Return the time of the first bin, and each trial's number of bins."""
     trials = sum(map(len, parts))
@@ -148,5 +166,6 @@ def _span(
     if len(stated) == len(parts):
         return 0, np.maximum(1, np.ceil(np.concatenate(stated) / dt - _ROUNDING))
     # One length for all: a trial that ended at its own last spike would give that time away.
-    start = np.floor(time.min(initial=0) / dt + _ROUNDING) * dt
-    return start, np.full(trials, np.floor((time.max(initial=0) - start) / dt + _ROUNDING) + 1)
+    start = np.floor(min(part.time.min(initial=0) for part in parts) / dt + _ROUNDING) * dt
+    last = max(part.time.max(initial=0) for part in parts)
+    return start, np.full(trials, np.floor((last - start) / dt + _ROUNDING) + 1)

@@ -1,8 +1,7 @@
 """Samples from a table, whose rows are samples, moments or spikes."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from spikewright.datasets.failures import naming
 from spikewright.datasets.file_trees import Entry
 from spikewright.datasets.parts import Part
 from spikewright.datasets.reading import Reading, listing, position
-from spikewright.datasets.spike_times import ASK_FOR_UNIT, Spikes, in_order, only_rise
-from spikewright.datasets.tables import Table, is_date, is_number, label_cells, refuse_cell
+from spikewright.datasets.spike_tables import spike_columns, spike_rows
+from spikewright.datasets.spike_times import ASK_FOR_UNIT, Spikes, as_raster, only_rise
+from spikewright.datasets.table_cells import Cells, read_cells
+from spikewright.datasets.tables import Table
 from spikewright.datasets.tracks import ArrayTrack
 
-MAX_VALUES = 2**27
 _EVIDENCE = 10  # rows, from which an even rise is a clock or a counter and no accident
 _STEPS = ("t", "time", "step", "bin", "sample", "point")
 _CHANNELS = ("ch", "chan", "channel", "eeg", "emg", "lead", "electrode")
@@ -24,34 +24,13 @@ _FEATURES = ("f", "feat", "feature", "pc")
 _JITTER = 0.5  # of a step
 
 
-@dataclass(frozen=True)
-class _Cells:
-    """A table's content, by role."""
-
-    table: Table
-    columns: Columns
-    rows: np.ndarray
-    values: np.ndarray
-    time: np.ndarray | None
-    texts: dict[int | None, np.ndarray]
-
-    @property
-    def names(self) -> list[str]:
-        return [self.table.names[column] for column in self.columns.values]
-
-    def part(self, X: Any, rows: Any = slice(None)) -> Part:
-        y, groups = (self.texts.get(c) for c in (self.columns.label, self.columns.group))
-        y, groups = (None if each is None else each[rows] for each in (y, groups))
-        return Part(self.table.name, X, y, groups)
-
-    def without_first(self) -> "_Cells":
-        columns = replace(self.columns, values=self.columns.values[1:])
-        return replace(self, columns=columns, values=self.values[:, 1:])
-
-
 def read_table(entry: Entry, reading: Reading) -> Part:
     """Read a file that holds a table."""
     with naming(entry):
+        if reading.has("unit") and entry.size < _EVIDENCE:
+            with entry.open() as file:
+                if not file.read().strip():  # a trial without spikes
+                    return Part(str(entry), Spikes.of_trains(str(entry), [[np.empty(0)]]))
         return table_samples(Table(entry, reading), reading)
 
 
@@ -59,24 +38,29 @@ def table_samples(table: Table, reading: Reading) -> Part:
     """Read a table in the way that its columns, or else the options, call for."""
     columns = assign_roles(table, reading)
     if columns.are_spikes:
-        return _spike_rows(_read(table, replace(columns, values=[])), reading)
+        return spike_rows(read_cells(table, replace(columns, values=[])), reading)
     if not columns.values:
         raise ValueError("it has no column of values")
     if columns.time is None and reading.has("unit") and not reading.has("rate"):
-        cells = _read(table, columns, ragged=True)
-        if columns.label is not None or only_rise(cells.values) or not _has_clock(cells):
-            return _spike_columns(cells, reading)
-        return _moments(_read(table, columns), reading)
+        cells = read_cells(table, columns, ragged=True)
+        if (
+            reading.peek("axes", "t")[0] in ("samples", "channels")
+            or columns.label is not None
+            or only_rise(cells.values)
+            or not _has_clock(cells)
+        ):
+            return spike_columns(cells, reading)
+        return _moments(read_cells(table, columns), reading)
     axes = reading.take("axes") or _axes(table, columns, reading)
     if len(axes) > 2 or axes == ("time", "samples"):
         raise ValueError("a table's axes are time,channels or channels,time or samples,time")
     if axes[0] == "samples":
         return _sample_rows(table, columns, reading)
     if axes[0] == "channels":
-        cells = _read(table, columns)
+        cells = read_cells(table, columns)
         names = cells.texts[columns.label].tolist() if columns.label is not None else None
         return Part(table.name, Cuts.whole(ArrayTrack(table.name, cells.values.T, names)))
-    return _moments(_read(table, _without_notes(table, columns, reading)), reading)
+    return _moments(read_cells(table, _without_notes(table, columns, reading)), reading)
 
 
 def _axes(table: Table, columns: Columns, reading: Reading) -> tuple[str, ...]:
@@ -110,74 +94,7 @@ def _without_notes(table: Table, columns: Columns, reading: Reading) -> Columns:
     return replace(columns, values=[columns.values[position(w, names, "channel")] for w in wanted])
 
 
-def _read(table: Table, columns: Columns, ragged: bool = False) -> _Cells:
-    """Read all rows. With `ragged`, empty cells become NaN."""
-    import pandas as pd
-
-    for column in columns.values:
-        cells = table.first_cells(column)
-        if len(cells) > 1 and not any(map(is_number, cells)):
-            raise ValueError(
-                f"column {column + 1} ({table.names[column] or cells[0]}) holds text; name it with "
-                "label= or group=, or choose the columns of values with channels="
-            )
-    numeric = columns.values + ([] if columns.time is None else [columns.time])
-    _check_count(table.likely_rows * len(numeric) // 2)  # the first rows may be short ones
-    rows, blocks, texts, size = [], [], [], 0
-    blank = [c for c, name in enumerate(table.names) if not (name or table.first_cells(c))]
-    for chunk in table.chunks(columns.texts):
-        if blank:
-            refuse_cell(chunk[blank], chunk[blank].notna().to_numpy(), "below empty cells")
-        frame = chunk[numeric]
-        if columns.time is not None and len(chunk):
-            frame = _with_clock(frame, columns.time)
-        block = table.numbers(frame).astype(float, copy=False)
-        if (wrong := ~np.isfinite(block)).any():
-            wrong &= frame.notna().to_numpy() if ragged else True
-            refuse_cell(frame, wrong, "but a number is needed")
-        _check_count(size := size + block.size)
-        rows.append(chunk.index.to_numpy(np.int32))
-        blocks.append(block)
-        if columns.texts:
-            texts.append(chunk[columns.texts])
-    if not size:
-        raise ValueError("it has no rows of numbers")
-    kinds = {columns.unit: "unit", columns.trial: "trial", columns.group: "group"}
-    named: dict[int | None, np.ndarray] = {
-        column: label_cells(pd.concat([each[column] for each in texts]), kinds.get(column, "label"))
-        for column in columns.texts
-    }
-    values = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
-    time = None if columns.time is None else values[:, -1]
-    if time is not None and is_date(table.first_cells(columns.time or 0)[0]):
-        columns = replace(columns, seconds=1.0)
-    values = values[:, : len(columns.values)]
-    return _Cells(table, columns, np.concatenate(rows), values, time, named)
-
-
-def _check_count(values: int) -> None:
-    if values > MAX_VALUES:
-        raise ValueError(
-            f"it has more than the limit of {MAX_VALUES:,} numbers for a table; save it as EDF, or "
-            "in several files"
-        )
-
-
-def _with_clock(frame: Any, column: int) -> Any:
-    """Turn ISO dates, or times of day, into seconds."""
-    import pandas as pd
-
-    if not is_date(first := str(frame[column].iloc[0])):
-        return frame
-    text = frame[column].astype(str)
-    text = text if "-" in first else "1970-01-01 " + text
-    stamps = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-    frame = frame.copy()
-    frame[column] = (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    return frame
-
-
-def _has_clock(cells: _Cells) -> bool:
+def _has_clock(cells: Cells) -> bool:
     """Tell whether the first of several columns rises evenly, as a time or a row's number does."""
     if len(cells.values) < _EVIDENCE or cells.values.shape[1] < 2:
         return False
@@ -186,7 +103,7 @@ def _has_clock(cells: _Cells) -> bool:
     return bool(steps.min() > 0 and np.mean(np.abs(steps - usual) < _JITTER * usual) > 0.85)
 
 
-def _moments(cells: _Cells, reading: Reading) -> Part:
+def _moments(cells: Cells, reading: Reading) -> Part:
     """Read a recording with a row for each moment. Trials change with their trial or label."""
     table, count = cells.table, len(cells.values)
     if (
@@ -195,6 +112,8 @@ def _moments(cells: _Cells, reading: Reading) -> Part:
         and cells.names[0] not in (reading.peek("channels") or ())
     ):
         cells = replace(cells.without_first(), time=cells.values[:, 0])
+    if count == 1 and not table.has_header and not cells.texts and not reading.has("axes"):
+        cells, count = replace(cells, values=cells.values.T), cells.values.size
     if cells.time is None and not reading.has("axes"):
         _check_is_recording(cells, reading)
     changes = np.zeros(count - 1, bool)
@@ -208,13 +127,15 @@ def _moments(cells: _Cells, reading: Reading) -> Part:
     names = cells.names if table.has_header and all(cells.names) else None
     if cells.columns.label is not None:
         _check_for_leaks(cells)
+    if reading.has("dt") and not changes.any():
+        return cells.part(as_raster(cells.values[None], names, reading), [0])
     starts = np.flatnonzero(np.r_[True, changes])
     places = [f", from row {row}" if len(starts) > 1 else "" for row in cells.rows[starts]]
     track = ArrayTrack(table.name, cells.values, names, rate)
     return cells.part(Cuts(track, starts, np.diff([*starts, count]), np.array(places)), starts)
 
 
-def _check_is_recording(cells: _Cells, reading: Reading) -> None:
+def _check_is_recording(cells: Cells, reading: Reading) -> None:
     count, width = cells.values.shape
     if width >= count:
         raise ValueError(
@@ -240,7 +161,7 @@ def _check_is_recording(cells: _Cells, reading: Reading) -> None:
         raise ValueError(f"{ASK_FOR_UNIT} (or rate= in Hz, if it is a signal that only rises)")
 
 
-def _rate(cells: _Cells, time: np.ndarray, changes: np.ndarray, reading: Reading) -> float | None:
+def _rate(cells: Cells, time: np.ndarray, changes: np.ndarray, reading: Reading) -> float | None:
     """Return the rate that a time column gives if its unit is known, and refuse gaps in it."""
     steps = np.diff(time)
     if changes.all():
@@ -291,22 +212,24 @@ def _sample_rows(table: Table, columns: Columns, reading: Reading) -> Part:
                 f"it with label= or group=, or leave it out with channels={','.join(series) or 0}"
             )
         columns = replace(columns, values=[columns.values[column] for column in order])
-    cells = _read(table, replace(columns, time=None, trial=None, unit=None))
+    cells = read_cells(table, replace(columns, time=None, trial=None, unit=None))
     if not series and _has_clock(cells) and (np.diff(cells.values[:, 0]) == 1).all():
         cells = cells.without_first()  # a row's number tells its class if rows are sorted
     _check_for_leaks(cells)
     values = cells.values
     if table.has_header and not series and not reading.has("axes"):
         return replace(cells.part(values), features=tuple(cells.names))
-    if len(series) < 2 and not reading.has("rate") and np.isin(values, (0, 1)).all():
+    if len(series) < 2 and not reading.has("rate", "dt") and np.isin(values, (0, 1)).all():
         return cells.part(values.astype(np.uint8))
     trials = values.reshape(len(values), max(1, len(series)), -1).transpose(0, 2, 1)
     places = [f", row {row}" for row in cells.rows]
     channels = list(series) if all(series) else None
+    if reading.has("dt"):
+        return cells.part(as_raster(trials, channels, reading))
     return cells.part(Cuts.of_trials(table.name, trials, channels, places=places))
 
 
-def _check_for_leaks(cells: _Cells) -> None:
+def _check_for_leaks(cells: Cells) -> None:
     """Refuse a column of values that is the label under another name."""
     if (labels := cells.texts.get(cells.columns.label)) is None:
         return
@@ -321,46 +244,3 @@ def _check_for_leaks(cells: _Cells) -> None:
             f"column {column + 1} ({cells.table.names[column] or 'no name'}) has one value for "
             "each class, and so gives the label away; remove it, or choose others with channels="
         )
-
-
-def _spike_rows(cells: _Cells, reading: Reading) -> Part:
-    """Read a row for each spike. A trial's number may be used again by another class or subject."""
-    import pandas as pd
-
-    columns, count = cells.columns, len(cells.rows)
-    if not (seconds := columns.seconds or reading.take("unit")) or cells.time is None:
-        raise ValueError(ASK_FOR_UNIT)
-    if reading.take("unit", seconds) != seconds:
-        raise ValueError("the name of its time column states another unit than unit= does")
-    keys = [cells.texts[c] for c in (columns.group, columns.label, columns.trial) if c is not None]
-    trial = pd.MultiIndex.from_arrays(keys).factorize()[0] if keys else np.zeros(count, int)
-    firsts = np.unique(trial, return_index=True)[1]
-    names = cells.texts.get(columns.unit, np.full(count, "0"))
-    units = in_order(set(names.tolist()))
-    unit = pd.Index(units).get_indexer(names)
-    time = cells.time * seconds
-    if len(firsts) > 2:
-        spans = pd.Series(time).groupby(trial).agg(["min", "max"]).sort_values("min").to_numpy()
-        if count > 3 * len(firsts) and (spans[1:, 0] > spans[:-1, 1]).all():
-            raise ValueError(
-                "its trials follow one another on one clock, which would tell them apart; give "
-                "each spike's time from the start of its trial"
-            )
-    spikes = Spikes(cells.table.name, len(firsts), units, trial, unit, time, is_sparse=True)
-    return cells.part(spikes, firsts)
-
-
-def _spike_columns(cells: _Cells, reading: Reading) -> Part:
-    """Read a column of spike times for each unit, or with labels a row for each trial."""
-    is_by_row = cells.columns.label is not None
-    trains = [t[~np.isnan(t)] for t in (cells.values if is_by_row else cells.values.T)]
-    if len(trains) > 1 and not all((np.diff(train) > 0).all() for train in trains):
-        raise ValueError(
-            "its spike times do not rise along each train; for a row a spike, name the columns "
-            "trial, unit and time"
-        )
-    trains = [train * reading.take("unit") for train in trains]
-    if is_by_row:
-        return cells.part(Spikes.of_trains(cells.table.name, [[train] for train in trains]))
-    units = cells.names if cells.table.has_header and len(trains) > 1 else None
-    return Part(cells.table.name, Spikes.of_trains(cells.table.name, [trains], units))

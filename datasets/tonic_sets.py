@@ -23,7 +23,8 @@ def load_tonic(source: Any) -> Dataset:
     train, test = pair if len(pair) == 2 else (None, None)
     if train is None or test is None:
         raise ValueError(
-            "load takes a name, a path, a tonic data set with samples in it, or a pair of these "
+            "load takes a name, a path, a pandas frame, MNE or Neo objects, "
+            "a tonic data set with samples in it, or a pair of these "
             f"sets (train, test); got a {type(source).__name__}"
         )
     if train.sensor_size != test.sensor_size:

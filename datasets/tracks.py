@@ -40,11 +40,11 @@ class Track:
             values = np.asarray(self.fetch(first, last)[:, columns], float)
         else:
             values = np.empty((last - first, len(columns)))
+            is_all = list(columns) == list(range(len(self.channels)))  # a slice makes no copy
             for base in range(first - first % self.block, last, self.block):
                 low, high = max(first, base), min(last, base + self.block)
-                values[low - first : high - first] = _block(self, base)[
-                    low - base : high - base, columns
-                ]
+                piece = _block(self, base)[low - base : high - base]
+                values[low - first : high - first] = piece if is_all else piece[:, columns]
         if (first, last) == (start, stop):
             return values
         return values[np.clip(np.arange(start, stop), first, last - 1) - first]

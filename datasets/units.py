@@ -15,7 +15,7 @@ from spikewright.datasets.tables import LABELS
 from spikewright.datasets.variables import as_labels
 
 SUFFIXES = (".nwb",)
-_HELD_BYTES = 64  # of memory for each spike, while it is binned
+_HELD_BYTES = 32  # of memory for each spike, while it is binned
 _TIMING = ("start_time", "stop_time", "timeseries", "tags")
 
 

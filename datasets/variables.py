@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from brian2 import second
 
 from spikewright.datasets.epochs import Cuts
 from spikewright.datasets.parts import Part
 from spikewright.datasets.reading import Reading, listing, plain, position
-from spikewright.datasets.spike_times import ASK_FOR_UNIT, Spikes, crop_bins, only_rise
+from spikewright.datasets.spike_times import ASK_FOR_UNIT, Spikes, as_raster, only_rise
 from spikewright.datasets.tracks import ArrayTrack
 from spikewright.encoders import SpikeTrains
 
@@ -127,11 +126,9 @@ def _samples(
     if not is_signal and (is_bytes or values.ndim > 3 or (count and _are_bits(values))):
         return np.array(values)  # images, counts or bits, which need no encoder for signals
     trials = _ordered(values, count, channels, reading.take("axes"))
-    if dt := reading.take("dt"):
-        names = channels or list(map(str, range(trials.shape[2])))
-        chosen = [position(each, names, "channel") for each in reading.take("channels", [])]
-        return SpikeTrains(crop_bins(trials[:, :, chosen or slice(None)], reading), dt * second)
     channels = channels if channels and len(channels) == trials.shape[2] else None
+    if reading.has("dt"):
+        return as_raster(trials, channels, reading)
     if len(trials) == 1:
         return _checked(Cuts.whole(ArrayTrack(name, trials[0], channels, rate)))
     return _checked(Cuts.of_trials(name, trials, channels, rate))

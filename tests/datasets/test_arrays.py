@@ -84,6 +84,15 @@ def test_npy_files(tmp_path):
         load(tmp_path / "X.npy")
 
 
+def test_npy_files_for_training_and_testing(tmp_path):
+    for side, rows in (("train", slice(2)), ("test", slice(2, 4))):
+        np.save(tmp_path / f"eeg_{side}.npy", TRIALS[rows])
+        np.save(tmp_path / f"y_{side}.npy", LABELS[rows])
+    data = load(tmp_path)
+    np.testing.assert_array_equal(data.X, TRIALS)
+    assert (data.y.tolist(), data.is_test.tolist()) == (LABELS, [False, False, True, True])
+
+
 def test_a_file_for_each_trial(tmp_path):
     for row, label in enumerate(LABELS):
         (tmp_path / label).mkdir(exist_ok=True)

@@ -69,6 +69,7 @@ def test_paths_give_classes_and_subjects(files, paths, options, labels, groups):
         ),
         ({"a/1.csv": TRIAL, "b/1.csv": "1.5\n0\n4\n"}, r"b/1\.csv has the channels 0"),
         ({"a/1.csv": TRIAL, "b/1.csv": TRIAL + "5"}, r"b/1\.csv: row 5, column 2 is empty"),
+        ({"a/1.csv": TRIAL, "b/1.csv": TRIAL, "c/1.npy": ""}, "mixes tables and arrays"),
         ({"a/1.csv": ROWS, "b/1.csv": ROWS}, "both the files and their folders"),
         (
             {"1.csv": TRIAL, "2.csv": TRIAL, "labels.csv": "file,label\n1,a\n"},
@@ -86,6 +87,11 @@ def test_channels_are_matched_by_name(files):
     data = load(files({"a/1.csv": TRIAL, "b/1.csv": "c4,C3\n2,1.5\n3,0\n1,4\n5,5\n"}))
     assert data.X[1][:3].tolist() == data.X[0].tolist()
     assert (data.X.lengths.tolist(), data.X.name(1)[-7:]) == ([3, 4], "b/1.csv")
+
+
+def test_a_trial_without_spikes(files):
+    data = load(files({"a/1.txt": "1\n2\n", "b/1.txt": "\n"}), unit="ms")
+    assert (data.X.totals().tolist(), data.y.tolist()) == ([2, 0], ["a", "b"])
 
 
 def test_a_manifest_labels_files(files):

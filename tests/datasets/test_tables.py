@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from brian2 import Hz, ms
 
-from spikewright.datasets import load, table_samples, tables, workbooks
+from spikewright.datasets import load, table_cells, tables, workbooks
 
 ROWS = "subject,label,x1,x2,x3\nAnn,é,1.5,-2,3\nBo,b,4,5.25,6\nBo,é,7,8,900\n"
 MOMENTS = "Time (ms),C3,C4\n0,1.5,-2\n4,4,5.25\n8,7,8\n"
@@ -102,6 +102,7 @@ def test_a_clock_without_a_name_is_no_channel(read):
         ("".join(f"{n % 7}.5,{n * n % 31}.5,{n % 2}\n" for n in range(40)), "give label=-1"),
         ("label,code,size\n" + "a,1,0.5\nb,2,0.7\na,1,0.1\n" * 4, r"column 2 \(code\).*label away"),
         (ROWS.replace("label", "x0").replace("é", "1").replace(",b,", ",2,"), "give label= if"),
+        ("7\n1.5,2,3\n" + "4,1,2\n" * 4, "row 1"),
         ("0.1\n0.25\n0.7\n", "give unit=s"),
         (SPIKES, "give unit=s"),
     ],
@@ -114,7 +115,7 @@ def test_a_fault_is_named_with_its_file_and_row(read, monkeypatch, text, message
 
 
 def test_too_many_numbers_are_refused_before_they_are_read(read, monkeypatch):
-    monkeypatch.setattr(table_samples, "MAX_VALUES", 100)
+    monkeypatch.setattr(table_cells, "MAX_VALUES", 100)
     monkeypatch.setattr(tables.Table, "chunks", None)
     with pytest.raises(ValueError, match="more than the limit of 100 numbers"):
         read("1.5\n" * 300)
@@ -138,6 +139,26 @@ def test_rows_of_several_channels_and_rows_without_names(read):
     data = read("0.5 1 2 1\n3 4 5 0\n", label=-1, rate="1kHz")
     assert (data.X[1].T.tolist(), data.X.rate, data.y.tolist()) == ([[3, 4, 5]], 1000, [1, 0])
     assert read("C3,0.5,1,2\nC4,3,4,5\n", axes="channels,time").X.channels == ("C3", "C4")
+
+
+@pytest.mark.parametrize("names", [range(10), np.arange(10) * 0.004])
+def test_a_header_of_numbers(read, names):
+    values = np.random.default_rng(0).normal(size=(3, 10)).round(3)
+    text = pd.DataFrame(values, columns=names).assign(Cue=list("aba")).to_csv(index=False)
+    np.testing.assert_array_equal(np.asarray(read(text, label="cue").X)[..., 0], values)
+    with pytest.raises(ValueError, match=r"column 11 \(Cue\) holds text"):
+        read(text)
+    assert read("0,1\n0.5,1.5\n2.5,1.0\n1.5,0.5\n").X.shape == (1, 3, 2)
+
+
+def test_a_row_for_each_train_and_rasters(read):
+    text = "1\n0 2\n" * 30 + "0 1 2 3\n"
+    counts = read(text, unit="ms", axes="samples,time").X.totals()
+    assert counts.tolist() == [1, 2] * 30 + [4]
+    with pytest.raises(ValueError, match="axes=channels,time if it is a unit"):
+        read("1 2\n3 4\n", unit="ms")
+    raster = read("label,t0,t1,t2\na,0,1,1\nb,1,0,0\n", dt="2ms", window="2ms,6ms").X
+    assert (raster.totals().tolist(), raster.dt) == ([2, 0], 2 * ms)
 
 
 def test_trials_below_one_another(read):
@@ -174,7 +195,7 @@ def test_a_column_for_each_unit(read):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"dt": "1ms"}, "dt does not apply"),
+        ({"dt": "1ms"}, "a raster holds only 0 and 1"),
         ({"unit": "ms"}, "unit"),
         ({"events": "T1"}, "events does not apply"),
         ({"variable": "X"}, "variable does not apply"),
