@@ -1,5 +1,6 @@
 """Lempel-Ziv complexity, readouts, scores and figures."""
 
+from spikewright.analysis.binned_lzc import BinnedLZCReadout
 from spikewright.analysis.complexity import lz_complexity, multiscale_lzc, population_lzc
 from spikewright.analysis.conversion_figures import (
     plot_bars,
@@ -48,6 +49,7 @@ from spikewright.analysis.study_figures import (
 )
 
 __all__ = [
+    "BinnedLZCReadout",
     "CountReadout",
     "FirstSpikeReadout",
     "LZCReadout",

@@ -14,6 +14,7 @@ from brian2 import Quantity
 from sklearn.base import BaseEstimator
 
 from spikewright.analysis.readouts import make_readout
+from spikewright.models import Feedforward
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
 from spikewright.simulations.commands import reading_value
@@ -222,6 +223,8 @@ def _configure(chosen: dict[str, Choice], sources: Sources) -> Configuration:
     settings = {key: value for key, value in describe(model).items() if key not in _NO_EFFECT}
     if settings.get("segment") is None:  # the data decide it, and they are in the key
         settings.pop("segment", None)
+    if settings.get("architecture", "") is None and not source.is_time_course(model.encoder):
+        settings["architecture"] = describe(Feedforward())  # the key is that of what will run
     labels = {key: choice.label for key, choice in chosen.items()}
     key = digest(settings, selection, source.fingerprint)
     return Configuration(labels, model, source, selection, settings, key)

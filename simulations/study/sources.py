@@ -2,6 +2,7 @@
 
 import functools
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -10,10 +11,12 @@ import numpy as np
 
 from spikewright.analysis.stretches import pieces, reader
 from spikewright.datasets import TASKS, Dataset, load
-from spikewright.encoders import Recordings, Signals, SpikeTrains
+from spikewright.encoders import Recordings, Signals, SpikeInput, SpikeTrains, default_encoder
 from spikewright.encoders.base import check_samples
+from spikewright.models.columns import LONG
 from spikewright.simulations.study.description import describe, digest, digest_arrays
 
+_FEW = 20
 _KEPT_SAMPLES = 10_000  # larger tasks are made anew for each cell, and not held in memory
 
 
@@ -27,6 +30,18 @@ class Source:
     @property
     def is_task(self) -> bool:
         return isinstance(self.content, str)
+
+    def is_time_course(self, encoder: Any) -> bool:
+        """Tell whether `encoder`, or the default one, reads the data as signals or long rasters."""
+        encoder = encoder or self._default_encoder
+        if isinstance(encoder, SpikeInput):
+            return self.data(_FEW, 0).X.shape[1] >= LONG
+        return getattr(encoder, "continuous", False)
+
+    @functools.cached_property
+    def _default_encoder(self) -> Any:
+        with suppress(ValueError):  # the cells will say that the data need an encoder named
+            return default_encoder(self.data(_FEW, 0).X, 1)
 
     def in_memory(self) -> "Source":
         """Return the source with its files read, for workers that cannot see them."""
@@ -69,7 +84,7 @@ def open_source(value: Any, **reading: Any) -> Source:
         raise ValueError(f"{next(iter(reading))} applies only to data that are read from a path")
     if isinstance(value, str) and value in TASKS:
         # A small draw stands for all of them: it changes if the generator does.
-        return Source(value, digest(value, fingerprint(_draw(value, 20, 0))))
+        return Source(value, digest(value, fingerprint(_draw(value, _FEW, 0))))
     if isinstance(value, tuple) and len(value) in (2, 3):
         X, y, *groups = value
         value = Dataset(

@@ -26,6 +26,9 @@ seeds = [1, 2]
 """
 
 
+RECORDINGS = {"bonn": "bonn_eeg", "mitbih": "mitbih", "it-objects": "spikes_it_7objects"}
+
+
 def keys(study):
     return [cell.key for cell in study._cells]
 
@@ -159,12 +162,19 @@ def test_the_built_in_grids(name, count, tmp_path):
     assert len(Study.load(name).cells(tmp_path)) == count
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - RECORDINGS))
 def test_every_built_in_study_is_valid(name, tmp_path):
     for number in range(20):
         (tmp_path / str(number % 2)).mkdir(exist_ok=True)
         Image.new("L", (9, 9), number).save(tmp_path / f"{number % 2}/IMG_{number}.png")
     assert not Study.load(name, data=tmp_path).cells(tmp_path)["stored"].any()
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_every_built_in_study_of_recordings_is_valid(name, mnist_folder, tmp_path):
+    if not (folder := mnist_folder.with_name(RECORDINGS[name])).is_dir():
+        pytest.skip(f"SPIKEWRIGHT_DATA holds no {folder.name}/")
+    assert Study.load(name, data=folder).cells(tmp_path)["fold"].nunique() > 2
 
 
 def test_a_case_that_is_changed_says_so(tmp_path):

@@ -145,6 +145,12 @@ def test_a_stored_study_of_format_1_resumes():
     assert study.cells(Path(__file__).with_name("study-v1"))["stored"].all()
 
 
+def test_the_default_architecture_shares_a_key_only_with_what_it_stands_for():
+    for samples, keys in ((X, 1), (Signals(X - 0.5), 2), (SpikeTrains(X.reshape(-1, 128, 2)), 2)):
+        study = Study(data=(samples, Y), architecture=[None, "feedforward"])
+        assert len({each.key for each in study._cells}) == keys
+
+
 class Stretched:
     """Trials that can be read in stretches only."""
 
