@@ -16,6 +16,7 @@ class CentredEncoder(SignalEncoder):
     one. ``"auto"`` takes the classifier's default segment, so a heartbeat is one stretch.
     """
 
+    _traced = "without its baseline"
     baseline: int | str | None
     baseline_: int | None
 

@@ -1,7 +1,7 @@
 """What the encoders of continuous signals share."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from brian2 import Quantity
@@ -12,7 +12,8 @@ from spikewright.encoders.spike_trains import SpikeTrains
 
 _BLOCK_VALUES = 2**18  # what is filtered and compared at a time, so that it stays in the cache
 _SURVEY_TRIALS, _SURVEY_STEPS, _SURVEY_VALUES = 1024, 2**14, 2**22
-_SHOWN_STEPS, _SHOWN_TRACES = 1024, 16
+_MANY_CHANNELS = 100
+_SHOWN_STEPS = 1024
 
 
 class SignalEncoder(Encoder):
@@ -20,10 +21,12 @@ class SignalEncoder(Encoder):
 
     It takes `Signals`, an array (samples, time[, channels]), or a list of arrays of any lengths.
     The spikes of one channel lie next to each other on the last axis. Scales are fitted on the
-    starts of up to 1,024 evenly chosen training trials, each with the same weight.
+    middles of up to 1,024 evenly chosen training trials, each with the same weight.
     """
 
     continuous = True
+    _traced: ClassVar[str]
+    """What `stages` calls the traces."""
     allow_flat: bool
     dt: Quantity
     rate_: float | None
@@ -40,19 +43,25 @@ class SignalEncoder(Encoder):
                 f"{type(self).__name__} needs signals of shape (samples, time) or (samples, time, "
                 f"channels); got {got}"
             )
+        if X.ndim == 3 and X.shape[2] > max(X.shape[1], _MANY_CHANNELS):
+            raise ValueError(
+                f"X has {X.shape[2]} channels of {X.shape[1]} values. If it is (samples, channels, "
+                "time), swap the last two axes; if not, pass it as Signals(X)"
+            )
         return Signals(X, lengths=np.full(len(X), X.shape[1]))
 
     def _accepts(self, shape: tuple[int, ...]) -> bool:
-        return shape[1:] == self.sample_shape_[1:]
+        return True  # any length will do, and `_order` checks the channels
 
     def _fit(self, X: Any) -> None:
         self.rate_, self.channels_ = X.rate, X.channels
         self._prepare(X)
         chosen = np.unique(np.linspace(0, len(X) - 1, _SURVEY_TRIALS).round().astype(int))
-        trials = (self._trial(X, sample, slice(None))[:_SURVEY_STEPS] for sample in chosen)
         rng, kept = np.random.default_rng(0), []
-        for trial in trials:
-            traces = np.concatenate(list(self._traces(trial)))
+        for sample in chosen:
+            trial = self._trial(X, sample, slice(None))
+            start = max(len(trial) - _SURVEY_STEPS, 0) // 2
+            traces = np.concatenate(list(self._traces(trial[start : start + _SURVEY_STEPS])))
             share = max(1, min(_SURVEY_VALUES // traces.shape[1], 2**17) // len(chosen))
             whole = share >= len(traces) == X.shape[1]
             kept.append(traces if whole else traces[rng.integers(len(traces), size=share)])
@@ -70,7 +79,11 @@ class SignalEncoder(Encoder):
         return spikes.with_lengths(X.lengths)
 
     def _order(self, X: Signals) -> Any:
-        """Check the rate against the training data's; return where their channels are in `X`."""
+        """Check `X` against the training data, and return where their channels are in it."""
+        if len(X.channels) != len(self.channels_):
+            raise ValueError(
+                f"X has {len(X.channels)} channels, but the training data had {len(self.channels_)}"
+            )
         if X.rate and self.rate_ and not np.isclose(X.rate, self.rate_, rtol=0.01):
             raise ValueError(
                 f"X is sampled at {X.rate:g} Hz, and the training data at {self.rate_:g} Hz; "
@@ -96,8 +109,10 @@ class SignalEncoder(Encoder):
     def _stages(self, X: Samples) -> Iterator[tuple[str, np.ndarray]]:
         signals = self._check(X)
         trial = self._trial(signals, 0, self._order(signals))[:_SHOWN_STEPS]
-        yield "signal", trial[:, :_SHOWN_TRACES]
-        yield "traces", np.concatenate(list(self._traces(trial)))[:, :_SHOWN_TRACES]
+        traces = np.concatenate(list(self._traces(trial)))
+        yield f"channel {self.channels_[0]}", trial[:, 0]
+        own = traces[:, : traces.shape[1] // trial.shape[1]].T
+        yield self._traced, own[0] if len(own) == 1 else own
 
     def _prepare(self, X: Signals) -> None:
         """Fit what `_traces` and `_width` need."""

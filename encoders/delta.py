@@ -33,6 +33,8 @@ class DeltaEncoder(SignalEncoder):
     [[0, 1, 1, 0, 0], [0, 0, 0, 1, 1]]
     """
 
+    _traced = "its changes"
+
     def __init__(
         self, step: float = 0.5, scales: int = 6, allow_flat: bool = False, dt: Quantity = 1 * ms
     ) -> None:

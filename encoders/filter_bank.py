@@ -49,6 +49,8 @@ class FilterBankEncoder(SignalEncoder):
     [[True, False], [False, True]]
     """
 
+    _traced = "its bands, lowest first"
+
     def __init__(
         self,
         bands: int | Sequence[float] | None = None,
