@@ -131,7 +131,7 @@ def check_trained(labels: np.ndarray, groups: np.ndarray | None, folds: list[Row
     """Refuse folds that would test a class which they cannot have learned."""
     for train, test in folds:
         if (unseen := np.setdiff1d(labels[test], labels[train])).size:
-            own = [] if groups is None else np.unique(groups[labels == unseen[0]]).astype(str)
+            own: Any = [] if groups is None else np.unique(groups[labels == unseen[0]]).astype(str)
             where = f"is only in group {', '.join(own)}" if len(own) else "has one sample"
             raise ValueError(
                 f"the class {unseen[0]} {where}, so a fold would test it without training on it; "

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from spikewright.analysis import lzc_by_scale, lzc_by_window, multiscale_lzc, profiles, stretches
 from spikewright.encoders import Signals, SpikeTrains
 
-RNG = np.random.default_rng(0)
-WALKS = RNG.normal(size=(2, 203, 5)).cumsum(axis=1).round()  # rounding makes ties at the median
+WALKS = (
+    np.random.default_rng(0).normal(size=(2, 203, 5)).cumsum(axis=1).round()
+)  # rounding makes ties at the median
 
 
 def literal(values, scale=1):
@@ -53,7 +54,7 @@ def test_any_short_signal_equals_the_definition(values):
 
 @pytest.mark.usefixtures("_budget")
 def test_spikes_are_pooled_as_multiscale_lzc_pools_them():
-    spikes = SpikeTrains(RNG.random((3, 200, 2, 3)) < 0.1)
+    spikes = SpikeTrains(np.random.default_rng(0).random((3, 200, 2, 3)) < 0.1)
     assert lzc_by_scale(spikes).lzc.mean(axis=2) == pytest.approx(multiscale_lzc(spikes))
 
 
@@ -68,8 +69,9 @@ def test_closed_forms():
 
 @pytest.mark.parametrize("chances", [(0.8, 0.2), (0.6, 0.3, 0.1)])
 def test_surrogates_are_distributed_as_real_shuffles(chances):
-    one = RNG.choice(len(chances), 300, p=chances)
-    shuffles = RNG.permuted(np.tile(one, (1000, 1)), axis=1)
+    rng = np.random.default_rng(0)
+    one = rng.choice(len(chances), 300, p=chances)
+    shuffles = rng.permuted(np.tile(one, (1000, 1)), axis=1)
     profile = lzc_by_scale(shuffles, [1], surrogates=999)
     assert profile.ratio.mean() == pytest.approx(1, abs=0.005)
     assert (profile.z.mean(), profile.z.std()) == pytest.approx((0, 1), abs=0.15)
@@ -77,7 +79,9 @@ def test_surrogates_are_distributed_as_real_shuffles(chances):
 
 
 def test_long_and_nearly_even_sequences_get_surrogates_like_their_own():
-    shuffles = RNG.permuted(np.tile(np.arange(20_000) < 9_330, (300, 1)), axis=1)
+    shuffles = np.random.default_rng(0).permuted(
+        np.tile(np.arange(20_000) < 9_330, (300, 1)), axis=1
+    )
     assert lzc_by_scale(shuffles, [1], surrogates=300).z.mean() == pytest.approx(0, abs=0.3)
 
 
