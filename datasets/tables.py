@@ -247,7 +247,8 @@ def _unpacking(entry: Entry) -> Iterator[IO[bytes]]:
 
 def _measured(entry: Entry) -> tuple[bytes | None, int]:
     """Return a compressed file's text if it is small enough to keep, and any file's length."""
-    pieces, size = [], entry.size
+    pieces: list[bytes] = []
+    size = entry.size
     if PurePath(entry.name).suffix.lower() in _UNPACKERS:
         with _unpacking(entry) as file:
             size = 0
