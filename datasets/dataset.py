@@ -93,8 +93,8 @@ class Dataset:
         """Return training and test data.
 
         Without a `test_size`, that is the file's own split, or else a tenth for testing. Splits
-        keep the classes' proportions as far as they can. With groups, that share of the groups is
-        held out.
+        keep the classes' proportions as far as they can. With groups, `test_size` is a fraction or
+        number of groups.
         """
         if test_size is None and self.is_test is not None and self.has_split:
             return self.subset(~self.is_test), self.subset(self.is_test)

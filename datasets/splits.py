@@ -18,41 +18,41 @@ _TOLERANCE = 0.1
 
 
 def hold_out(labels: np.ndarray, groups: np.ndarray | None, size: float, random_state: Any) -> Rows:
-    """Return training and test rows; `size` is the test set's fraction or number of samples.
+    """Return training and test rows; `size` is a fraction or number of samples, or of groups.
 
     The test set grows if it has no room for every class. A class with one sample, or within one
     group, is trained on and not tested.
     """
-    whole = isinstance(size, Integral)
-    if not (isinstance(size, Real) and 0 < size < (len(labels) if whole else 1)):
+    total = len(labels if groups is None else np.unique(groups))
+    if groups is not None and total < 2:
         raise ValueError(
-            f"test_size must be a fraction, or a number below the {len(labels)} samples; got {size}"
+            f"all samples are of the group {groups[0]}, and a split keeps each group on one side"
         )
+    whole = isinstance(size, Integral)
+    if not (isinstance(size, Real) and 0 < size < (total if whole else 1)):
+        kind = "samples" if groups is None else "groups"
+        raise ValueError(
+            f"test_size must be a fraction, or a number below the {total} {kind}; got {size}"
+        )
+    count = int(size) if whole else min(ceil(size * total), total - 1)
     if groups is not None:
-        share = size / len(labels) if whole else size
-        return _hold_out_groups(labels, groups, share, check_random_state(random_state))
+        return _hold_out_groups(labels, groups, count, check_random_state(random_state))
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     rows, classes = np.flatnonzero(counts[codes] > 1), int(np.sum(counts > 1))
     if classes < min(2, len(counts)):
         raise ValueError("a split needs two classes with two or more samples each")
-    count = np.clip(size if whole else ceil(size * len(labels)), classes, len(rows) - classes)
+    count = min(max(count, classes), len(rows) - classes)
     train, test = train_test_split(
-        rows, test_size=int(count), stratify=labels[rows], random_state=random_state
+        rows, test_size=count, stratify=labels[rows], random_state=random_state
     )
     return np.concatenate([train, np.flatnonzero(counts[codes] == 1)]), test
 
 
 def _hold_out_groups(
-    labels: np.ndarray, groups: np.ndarray, share: float, rng: np.random.RandomState
+    labels: np.ndarray, groups: np.ndarray, count: int, rng: np.random.RandomState
 ) -> Rows:
     classes, members, table = _crossed(labels, groups)
-    if len(table) < 2:
-        raise ValueError(
-            f"all samples are of the group {groups[0]}, and a split keeps each group on one side"
-        )
-    chosen = np.zeros(len(table), bool)
-    order = rng.permutation(len(table))
-    chosen[: min(ceil(share * len(table)), len(table) - 1)] = True
+    chosen, order = np.arange(len(table)) < count, rng.permutation(len(table))
     chosen[order] = _stratified(table[order], chosen)  # in that order, ties fall at random
     untrained, untested = (~table[side].any(axis=0) for side in (~chosen, chosen))
     if untrained.any() or np.sum(~untested) < min(2, len(classes)):

@@ -44,7 +44,10 @@ def train(
     samples: Samples = 2000,
     test_size: Annotated[
         float | None,
-        Option(help="Fraction or number of test samples; by default the file's own split, or 0.1."),
+        Option(
+            help="Fraction or number of test samples, or of groups; by default the file's own "
+            "split, or 0.1."
+        ),
     ] = None,
     folds: str | None = text(
         "Cross-validate: a number of folds, or 'groups' to leave out each group in turn. --out "

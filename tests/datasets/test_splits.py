@@ -32,6 +32,7 @@ def test_of_three_records_the_one_without_a_class_of_its_own_is_tested(seed):
 def test_subjects_of_one_class_each_are_stratified(seed):
     subjects = {n: np.eye(10, dtype=int)[n % 10] * 8 for n in range(50)}
     assert np.bincount(counted(subjects, range(10)).split(0.2, seed)[1].y).tolist() == [8] * 10
+    assert len(set(counted(subjects, range(10)).split(20, seed)[1].groups)) == 20
     patients = counted({n: (20, 0) if n < 7 else (0, 20) for n in range(10)})
     assert set(patients.split(0.1, seed)[1].y) == {"N", "V"}
 
