@@ -54,9 +54,7 @@ def lz_complexity(
     if not array.ndim or not array.size:
         raise ValueError(f"lz_complexity needs a sequence that is not empty; got {sequences!r:.60}")
     array = np.moveaxis(array, -1 if axis is None else axis, -1)
-    length = array.shape[-1]
-    if length > MAX_LENGTH:
-        raise ValueError(f"lz_complexity takes up to {MAX_LENGTH:,} symbols; got {length:,}")
+    _check_length(length := array.shape[-1])
     if alphabet is not None:
         check_scalar(alphabet, "alphabet", Integral, min_val=2)
     rows, step = array.reshape(-1, length), max(1, _CHUNK // length)
@@ -70,15 +68,23 @@ def _complexity(rows: np.ndarray, normalize: bool, alphabet: int | None) -> np.n
         raise ValueError("lz_complexity needs symbols; found NaN or fractions. Binarise them first")
     distinct: Any = 2
     if rows.dtype == bool or (rows.dtype.kind in "iuf" and rows.min() >= 0 and rows.max() <= 1):
-        counts = count_binary(rows.astype(bool, copy=False))
+        packed = np.packbits(rows.astype(bool, copy=False), axis=1, bitorder="little")
+        counts = count_binary(packed, 1, rows.shape[1], np.zeros(1, int), rows.shape[1])[:, 0]
     else:
         values, symbols = np.unique(rows, return_inverse=True)
         counts = count_symbols(symbols, len(values))
         if normalize and alphabet is None:
             distinct = np.maximum(2, 1 + np.count_nonzero(np.diff(np.sort(symbols)), axis=1))
-    if not normalize:
-        return counts
-    return counts * (np.log2(rows.shape[1]) / np.log2(alphabet or distinct) / rows.shape[1])
+    return _normalised(counts, rows.shape[1], alphabet or distinct) if normalize else counts
+
+
+def _normalised(counts: np.ndarray, length: int, alphabet: Any = 2) -> np.ndarray:
+    return counts * (np.log2(length) / np.log2(alphabet) / length)
+
+
+def _check_length(length: int) -> None:
+    if length > MAX_LENGTH:
+        raise ValueError(f"lz_complexity takes up to {MAX_LENGTH:,} symbols; got {length:,}")
 
 
 def population_edges(neurons: int, populations: int) -> np.ndarray:
@@ -90,12 +96,15 @@ def population_lzc(spikes: SpikeTrains, populations: int = 1) -> np.ndarray:
     """Return the normalised LZC of each population's raster, read step by step as one string."""
     check_scalar(populations, "populations", Integral, min_val=1, max_val=spikes.channels)
     edges = population_edges(spikes.channels, populations)
-    result = np.empty((len(spikes), populations))
-    for part in spikes.chunks():
-        raster = np.asarray(spikes[part].reshape(spikes.steps, spikes.channels))
-        for number in range(populations):
-            strings = raster[:, :, edges[number] : edges[number + 1]].reshape(len(raster), -1)
-            result[part, number] = lz_complexity(strings, normalize=True)
+    result, widths = np.empty((len(spikes), populations)), np.diff(edges)
+    for width in set(widths.tolist()):
+        _check_length(length := spikes.steps * width)
+        alike = widths == width
+        for part in spikes.chunks():
+            counts = count_binary(
+                spikes.packed[part], spikes.steps, spikes.channels, edges[:-1][alike], width
+            )
+            result[part, alike] = _normalised(counts, length)
     return result
 
 

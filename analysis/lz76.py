@@ -1,32 +1,40 @@
-"""Two exact ways to count LZ76 phrases, compiled by numba.
+"""Counting LZ76 phrases exactly, compiled by numba.
 
 A phrase grows while it also starts somewhere earlier (the two may overlap), and ends with the
 first symbol that makes it new. An unfinished last phrase counts (Kaspar and Schuster 1987).
 """
 
-from typing import Any
-
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
+
+from spikewright.analysis.lz76_bits import LANES, count_one_by_one, count_side_by_side
 
 SHORT = 2**14
-"""Up to this many bits, comparing 1,024 positions at once beats the automaton's linear time."""
+"""Up to this many bits, comparing whole words beats the automaton's linear time."""
 
-_WORDS = 16
-_ALL = np.uint64(2**64 - 1)
+_BITS_A_LANE = 16  # strings side by side win up to this length for each lane in use
 _DIRECT = 8  # the largest alphabet that gets a column of the automaton for each symbol
 
 
-def count_binary(bits: np.ndarray) -> np.ndarray:
-    """Count the phrases of each row of zeros and ones."""
-    rows, length = bits.shape
-    if length > SHORT:
-        return count_symbols(bits.view(np.uint8), 2)
-    words = np.zeros((rows, (length // 64 + _WORDS + 3) * 8), np.uint8)
-    words[:, : -(-length // 8)] = np.packbits(bits, axis=1, bitorder="little")
-    return _count_packed(words.view(np.uint64), length)
+def count_binary(
+    packed: np.ndarray, steps: int, channels: int, firsts: np.ndarray, width: int
+) -> np.ndarray:
+    """Count the phrases of strings cut from bit-packed rasters, one raster to a row.
+
+    A string is the `width` channels from one of `firsts` on, read step by step. The result has the
+    shape (rows, len(firsts)).
+    """
+    if steps * width <= SHORT:
+        words = np.zeros((len(packed), packed.shape[1] // 8 + 2), np.uint64)
+        words.view(np.uint8)[:, : packed.shape[1]] = packed
+        many = steps * width <= _BITS_A_LANE * min(LANES, len(packed) * len(firsts))
+        return (count_side_by_side if many else count_one_by_one)(
+            words, steps, channels, firsts, width
+        )
+    bits = np.unpackbits(packed, axis=1, count=steps * channels, bitorder="little")
+    rasters = bits.reshape(len(packed), steps, channels)
+    strings = (rasters[:, :, first : first + width].reshape(len(packed), -1) for first in firsts)
+    return np.column_stack([count_symbols(each, 2) for each in strings])
 
 
 def count_symbols(symbols: np.ndarray, alphabet: int) -> np.ndarray:
@@ -45,69 +53,6 @@ def _count_letters(rows: np.ndarray, letters: int, width: int) -> np.ndarray:
     # NumPy asks for huge pages, which the automaton's random access needs; numba does not.
     states = np.empty((2 * rows.shape[1] + 2, letters + 2), np.int32)
     return _count_with_automaton(rows, states, width)
-
-
-@intrinsic
-def _narrow(_context: Any, alive: Any, text: Any, start: Any, flip: Any) -> tuple:
-    """Do ``alive &= text.flat[start : start + _WORDS] ^ flip``, and say whether any bit is left.
-
-    Numba does not vectorise a loop this short, so it is spelt as one vector operation.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words, flags = ir.VectorType(ir.IntType(64), _WORDS), ir.IntType(_WORDS)
-        first, second = (
-            context.make_array(kind)(context, builder, array).data
-            for kind, array in zip(signature.args[:2], arguments, strict=False)
-        )
-        mask = builder.bitcast(first, words.as_pointer())
-        window = builder.bitcast(builder.gep(second, [arguments[2]]), words.as_pointer())
-        flips = words(None)
-        for lane in range(_WORDS):
-            flips = builder.insert_element(flips, arguments[3], flags(lane))
-        matches = builder.xor(builder.load(window, align=8), flips)
-        left = builder.and_(builder.load(mask, align=8), matches)
-        builder.store(left, mask, align=8)
-        lanes = builder.bitcast(builder.icmp_unsigned("!=", left, words(None)), flags)
-        return builder.icmp_unsigned("!=", lanes, flags(0))
-
-    return numba.boolean(alive, text, numba.uint64, numba.uint64), generate
-
-
-@numba.njit(cache=True, nogil=True)
-def _count_packed(rows: np.ndarray, length: int) -> np.ndarray:
-    counts = np.zeros(len(rows), np.int64)
-    width = rows.shape[1] - 1
-    shifted = np.empty((64, width), np.uint64)  # shifted[k] is the text from bit k on
-    alive = np.empty(_WORDS, np.uint64)
-    for row in range(len(rows)):
-        text = rows[row]
-        for shift in range(64):
-            low, high = np.uint64(shift), np.uint64(63 - shift)
-            for w in range(width):
-                shifted[shift, w] = text[w] >> low | text[w + 1] << np.uint64(1) << high
-        start = 0
-        while start < length:
-            longest = 0
-            for block in range(0, start, 64 * _WORDS):
-                # Bit p of `alive`: the phrase so far also starts at position block + p.
-                for w in range(_WORDS):
-                    before = start - block - 64 * w
-                    alive[w] = _ALL if before >= 64 else ~(_ALL << np.uint64(max(before, 0)))
-                matched = 0
-                while start + matched < length:
-                    at = np.uint64(start + matched)
-                    flip = (text[at >> np.uint64(6)] >> (at & np.uint64(63)) & np.uint64(1)) + _ALL
-                    first = np.uint64((matched & 63) * width + ((block + matched) >> 6))
-                    if not _narrow(alive, shifted, first, flip):  # type: ignore[call-arg]
-                        break
-                    matched += 1
-                longest = max(longest, matched)
-                if start + longest == length:
-                    break
-            start += longest + 1
-            counts[row] += 1
-    return counts
 
 
 @numba.njit(cache=True, nogil=True)

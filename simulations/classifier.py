@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from spikewright.analysis import Readout
 from spikewright.analysis.readouts import make_readout
 from spikewright.encoders import Encoder, SpikeInput, SpikeTrains, default_encoder
+from spikewright.encoders.base import check_samples
 from spikewright.encoders.segments import check_lengths, segment_for
 from spikewright.learning import Rule
 from spikewright.models import LIF, Architecture, Network
@@ -32,6 +33,7 @@ from spikewright.simulations.progress import progress_bar
 from spikewright.simulations.recording import Recording, record_layers
 from spikewright.simulations.runner import Runner
 from spikewright.simulations.simulator import Simulator
+from spikewright.simulations.threads import map_ahead, thread_count
 from spikewright.simulations.training import Training
 
 
@@ -180,7 +182,13 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     def encode(self, X: Any) -> SpikeTrains:
         """Return the spikes that the network receives for `X`."""
         check_is_fitted(self, "classes_")
-        spikes = self.encoder_.transform(X)
+        encoder, threads = self.encoder_, thread_count(self.n_jobs)
+        # Our encoders take each sample by itself, and do their work outside Python's lock.
+        if threads > 1 and isinstance(encoder, Encoder) and _is_large_array(X):
+            parts = np.array_split(check_samples(X), min(threads, len(X)))
+            spikes = SpikeTrains.concatenate(list(map_ahead(encoder.transform, parts, threads)))
+        else:
+            spikes = encoder.transform(X)
         check_lengths(spikes, self.segment_, X)
         return spikes
 
@@ -356,6 +364,10 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         spikes, readout = self.encode(X), self.readout_
         chunks = self._runner().responses(spikes, readout.read, level=readout.needs_level)
         return (readout.decide(features) for _, features in chunks)
+
+
+def _is_large_array(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and X.size > 2**20
 
 
 def settle_seed(random_state: Any) -> int:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
 
 from spikewright.analysis import Response
 from spikewright.encoders import SpikeTrains
@@ -13,6 +12,10 @@ from spikewright.models.memory import check_memory
 from spikewright.simulations.backends import Outcome
 from spikewright.simulations.noise import content_keys
 from spikewright.simulations.simulator import Simulator
+from spikewright.simulations.threads import map_ahead, thread_count
+
+_WORTH_A_THREAD = 8
+"""A thread gets at least this fraction of the usual chunk: an eighth."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,14 @@ class Runner:
     n_jobs: int | None = None
     segment: int | None = None
 
-    def chunks(self, samples: int, steps: int, width: float = 0) -> Iterator[slice]:
+    def chunks(
+        self, samples: int, steps: int, width: float = 0, threads: int = 1
+    ) -> Iterator[slice]:
         """Yield the slices of samples to simulate at a time, if `width` bytes a step fit."""
         size = self.batch_size or self.simulator.chunk_size(steps)
+        if threads > 1 and not self.batch_size:  # as many for each thread
+            rounds = -(-samples // (size * threads))
+            size = max(-(-samples // max(1, rounds * threads)), -(-size // _WORTH_A_THREAD))
         check_memory(
             f"simulating {min(size, samples):,} samples of {steps:,} steps at once",
             min(size, samples) * steps * width,
@@ -67,17 +75,9 @@ class Runner:
         layer, precision = self.simulator.network.layer, np.dtype(self.simulator.dtype).itemsize
         width = sum(layer(name).size for name in layers) / 8
         width += sum(layer(name).size for name, _ in traces) * precision
-        parts = list(self.chunks(len(spikes if samples is None else samples), spikes.steps, width))
-        workers = effective_n_jobs(self.n_jobs) if self.n_jobs and len(parts) > 1 else 1
-        if workers == 1:
-            yield from map(run, parts)
-            return
-        # A few chunks at a time, or finished ones would pile up behind a slow consumer.
-        with Parallel(workers, backend="threading") as parallel:
-            for start in range(0, len(parts), 4 * workers):
-                yield from parallel(
-                    delayed(run)(part) for part in parts[start : start + 4 * workers]
-                )
+        count, threads = len(spikes if samples is None else samples), thread_count(self.n_jobs)
+        parts = list(self.chunks(count, spikes.steps, width, threads))
+        return map_ahead(run, parts, min(threads, max(1, len(parts))))
 
     def responses[T](
         self,

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import trim_mean
 
 from spikewright.analysis import lz_complexity, multiscale_lzc, population_lzc
-from spikewright.analysis.lz76 import SHORT, count_binary, count_symbols
+from spikewright.analysis.lz76 import SHORT, count_symbols
+from spikewright.analysis.lz76_bits import count_one_by_one, count_side_by_side
 from spikewright.encoders import SpikeTrains
 
 
@@ -33,10 +34,13 @@ def test_published_values():
 
 
 @pytest.mark.parametrize("length", range(1, 13))
-def test_both_algorithms_equal_the_definition_on_all_short_strings(length):
+def test_all_algorithms_equal_the_definition_on_all_short_strings(length):
     strings = np.array(list(itertools.product([False, True], repeat=length)))
     expected = [by_definition(string) for string in strings]
-    assert count_binary(strings).tolist() == expected
+    words = np.zeros((len(strings), 2), np.uint64)
+    words[:, 0] = strings @ 2 ** np.arange(length)
+    for count in (count_one_by_one, count_side_by_side):
+        assert count(words, 1, length, np.zeros(1, int), length)[:, 0].tolist() == expected
     assert count_symbols(strings.view(np.uint8), 2).tolist() == expected
 
 
@@ -45,7 +49,10 @@ def test_long_strings_across_word_and_block_edges(length):
     rng = np.random.default_rng(length)
     rows = rng.random((4, length)) < np.array([[0.002], [0.1], [0.5], [0.5]])
     rows[3] = np.resize(rows[3, : length // 3], length)  # long, overlapping matches
-    assert lz_complexity(rows).tolist() == [by_definition(row) for row in rows]
+    expected = [by_definition(row) for row in rows]
+    assert lz_complexity(rows).tolist() == expected
+    if length <= 1024:  # many strings run side by side
+        assert lz_complexity(np.tile(rows, (25, 1))).tolist() == expected * 25
 
 
 @given(st.integers(2, 400).flatmap(lambda a: st.lists(st.integers(0, a), min_size=1, max_size=150)))
@@ -67,10 +74,11 @@ def test_spike_trains_run_along_time():
     np.testing.assert_array_equal(lz_complexity(raster, axis=1), expected)
 
 
-def test_populations_are_read_step_by_step():
-    raster = np.random.default_rng(1).random((2, 30, 7)) < 0.3
+@pytest.mark.parametrize("shape", [(2, 30, 7), (70, 9, 7), (70, 5, 141), (1, 120, 301)])
+def test_populations_are_read_step_by_step(shape):
+    raster, half = np.random.default_rng(1).random(shape) < 0.3, (shape[2] + 1) // 2
     expected = [
-        [normalised(each[:, :4].ravel()), normalised(each[:, 4:].ravel())] for each in raster
+        [normalised(each[:, :half].ravel()), normalised(each[:, half:].ravel())] for each in raster
     ]
     np.testing.assert_allclose(population_lzc(SpikeTrains(raster), 2), expected)
 

@@ -103,3 +103,20 @@ def test_samples_side_by_side_equal_samples_alone():
         np.testing.assert_array_equal(
             alone.traces["cell", "v"][0], together.traces["cell", "v"][sample]
         )
+
+
+def test_a_parameter_changed_in_place_is_seen():
+    neuron = Perceptron().define()
+    link = Projection(STIMULUS, "cell", OneToOne(), np.ones(1), gain=2.0)
+    simulator = Simulator(Network((1,), [Layer("cell", (1,), neuron)], [link]))
+
+    def fires():
+        return simulator.run(SpikeTrains([[[1]]]), np.zeros(1), ["cell"]).spikes["cell"].rate() > 0
+
+    assert fires()
+    neuron.parameters["v_th"] = 3.0
+    assert not fires()
+    link.gain = 4.0
+    assert fires()
+    simulator.network.layers[0].values["v_th"] = np.array([5.0])
+    assert not fires()
