@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numba
 import numpy as np
 
 from spikewright.encoders.continuous import SignalEncoder
@@ -37,16 +38,24 @@ class CentredEncoder(SignalEncoder):
             return
         size = min(self.baseline_, len(trial))
         for block in self._blocks(trial, size):
-            centred, whole = np.empty(block.shape), len(block) // size * size
-            stretches = block[:whole].reshape(-1, size, block.shape[1])
-            np.subtract(stretches, _medians(stretches), centred[:whole].reshape(stretches.shape))
-            if whole < len(block):
-                centred[whole:] = block[whole:] - _medians(trial[None, -size:])[0]
-            yield centred
+            whole = len(block) // size * size
+            rows = block if whole == len(block) else np.concatenate([block[:whole], trial[-size:]])
+            ordered = rows.reshape(-1, size, block.shape[1]).swapaxes(1, 2).copy()
+            ordered.partition(size // 2)  # one pivot is vectorised; np.median's two are not
+            yield _centre(block, ordered)
 
 
-def _medians(stretches: np.ndarray) -> np.ndarray:
-    """Equal to ``np.median(stretches, 1, keepdims=True)``; NumPy's vectorised sort is faster."""
-    ordered, size = np.array(stretches.swapaxes(1, 2), order="C"), stretches.shape[1]
-    ordered.sort()
-    return (ordered[:, None, :, (size - 1) // 2] + ordered[:, None, :, size // 2]) / 2
+@numba.njit(cache=True, nogil=True)
+def _centre(block: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """Subtract the medians of (stretches, channels, values) that are split at their middle."""
+    centred, size = np.empty(block.shape), ordered.shape[2]
+    for stretch in range(len(ordered)):
+        for channel in range(block.shape[1]):
+            values = ordered[stretch, channel]
+            upper = values[size // 2]
+            lower = upper if size % 2 else values[0]
+            for place in range(size // 2):
+                lower = max(lower, values[place])
+            for step in range(stretch * size, min((stretch + 1) * size, len(block))):
+                centred[step, channel] = block[step, channel] - (lower + upper) / 2
+    return centred

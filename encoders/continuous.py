@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
+import numba
 import numpy as np
 from brian2 import Quantity
 
@@ -95,7 +96,7 @@ class SignalEncoder(Encoder):
 
     def _trial(self, X: Signals, sample: int, order: Any) -> np.ndarray:
         """Read and check one trial."""
-        trial = X[sample] if X.lengths[sample] > 1 else np.empty((0, 0))
+        trial = np.ascontiguousarray(X[sample]) if X.lengths[sample] > 1 else np.empty((0, 0))
         if fault := _fault(trial, X.lengths[sample], X.channels, self.allow_flat):
             raise ValueError(f"cannot encode {X.name(sample)}: {fault}")
         return np.ascontiguousarray(trial[:, order])
@@ -144,14 +145,28 @@ def _fault(trial: np.ndarray, length: int, channels: tuple[str, ...], allow_flat
         return "a signal needs at least two values"
     if trial.shape != (length, len(channels)):
         return f"it has {trial.shape} values by time and channel, not {int(length), len(channels)}"
-    if not np.isfinite([trial.min(), trial.max()]).all():
+    wrong, flat = _inspect(trial)
+    if wrong:
         row, channel = np.argwhere(~np.isfinite(trial))[0]
         return f"value {row + 1} of channel {channels[channel]} is NaN or infinite"
-    # Nearly every channel has moved within a few values, so few are read to the end.
-    for channel in () if allow_flat else np.flatnonzero((trial[1:9] == trial[0]).all(axis=0)):
-        if (trial[:, channel] == trial[0, channel]).all():
-            return (
-                f"channel {channels[channel]} is flat, at {trial[0, channel]:g}. Leave it out, or "
-                "set the encoder's allow_flat to take it as silent"
-            )
+    if flat >= 0 and not allow_flat:
+        return (
+            f"channel {channels[flat]} is flat, at {trial[0, flat]:g}. Leave it out, or set the "
+            "encoder's allow_flat to take it as silent"
+        )
     return ""
+
+
+@numba.njit(cache=True, nogil=True)
+def _inspect(trial: np.ndarray) -> tuple[int, int]:
+    """Return the number of values that are not finite, and the first flat channel or -1."""
+    values, wrong = trial.reshape(-1), 0
+    for place in range(len(values)):
+        wrong += not abs(values[place]) < np.inf
+    for channel in range(trial.shape[1]):
+        for step in range(1, len(trial)):
+            if trial[step, channel] != trial[0, channel]:
+                break
+        else:
+            return wrong, channel
+    return wrong, -1

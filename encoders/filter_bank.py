@@ -115,8 +115,8 @@ class FilterBankEncoder(SignalEncoder):
         mirrored = trial[min(int(_WARM_UP / self.edges_[0]), len(trial) - 1) : 0 : -1]
         offset = trial[0] + (mirrored - trial[0]).mean(axis=0)  # exact for a flat channel
         for block in self._blocks(mirrored):
-            _filter(block - offset, sections, state)
-        return (_filter(block - offset, sections, state) for block in self._blocks(trial))
+            _filter(np.ascontiguousarray(block), offset, sections, state)
+        return (_filter(block, offset, sections, state) for block in self._blocks(trial))
 
     def _scale(self, values: np.ndarray) -> None:
         above = np.geomspace(0.5, _RAREST, self.levels)
@@ -127,23 +127,30 @@ class FilterBankEncoder(SignalEncoder):
 
 
 @numba.njit(cache=True, nogil=True)
-def _filter(block: np.ndarray, sections: np.ndarray, state: np.ndarray) -> np.ndarray:
+def _filter(
+    block: np.ndarray, offset: np.ndarray, sections: np.ndarray, state: np.ndarray
+) -> np.ndarray:
     """Do what `scipy.signal.sosfilt` does, for all channels and bands side by side."""
     steps, channels = block.shape
     lanes = sections.shape[2]
     bands = lanes // channels
     out = np.empty((steps, lanes))
     for step in range(steps):
-        row = out[step]
         for channel in range(channels):
             for band in range(bands):
-                row[channel * bands + band] = block[step, channel]
-        for number in range(len(sections)):
-            c, z = sections[number], state[number]
+                out[step, np.uint64(channel * bands + band)] = (
+                    block[step, channel] - offset[channel]
+                )
+    for number in range(len(sections)):
+        b0, b1, b2 = sections[number, 0], sections[number, 1], sections[number, 2]
+        a1, a2 = sections[number, 4], sections[number, 5]
+        z1, z2 = state[number, 0].copy(), state[number, 1].copy()  # so that nothing else aliases
+        for step in range(steps):
             for lane in range(lanes):
-                x = row[lane]
-                y = c[0, lane] * x + z[0, lane]
-                z[0, lane] = c[1, lane] * x - c[4, lane] * y + z[1, lane]
-                z[1, lane] = c[2, lane] * x - c[5, lane] * y
-                row[lane] = y
+                x = out[step, lane]
+                y = b0[lane] * x + z1[lane]
+                z1[lane] = b1[lane] * x - a1[lane] * y + z2[lane]
+                z2[lane] = b2[lane] * x - a2[lane] * y
+                out[step, lane] = y
+        state[number, 0], state[number, 1] = z1, z2
     return out

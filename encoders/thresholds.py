@@ -1,6 +1,7 @@
 """Signals into the times at which they are beyond a level."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numba
 import numpy as np
@@ -9,6 +10,7 @@ from brian2 import Quantity, ms
 from spikewright.encoders.centred import CentredEncoder
 
 CODES = ("beyond", "crossing")
+_UNROLLED = 16  # numba compiles a tuple's length in, and so unrolls the loop over few levels
 
 
 class MedianEncoder(CentredEncoder):
@@ -105,9 +107,9 @@ def compare(
     traces: Iterable[np.ndarray], levels: np.ndarray, signs: np.ndarray, code: str
 ) -> Iterator[np.ndarray]:
     """Yield where ``sign * trace > sign * level``, for `levels` of shape (traces, signs)."""
-    bounds, before = np.ascontiguousarray((levels * signs).T), None
+    bounds, before = np.ascontiguousarray(levels * signs), None
     for block in traces:
-        beyond = _beyond(block, bounds, signs)
+        beyond = _beyond(block, bounds, tuple(signs) if len(signs) <= _UNROLLED else signs)
         if code == "beyond":
             yield beyond
             continue
@@ -119,13 +121,12 @@ def compare(
 
 
 @numba.njit(cache=True, nogil=True)
-def _beyond(block: np.ndarray, bounds: np.ndarray, signs: np.ndarray) -> np.ndarray:
+def _beyond(block: np.ndarray, bounds: np.ndarray, signs: Any) -> np.ndarray:
     steps, traces = block.shape
     beyond = np.empty((steps, traces, len(signs)), np.bool_)
     for step in range(steps):
-        for level in range(len(signs)):
-            for trace in range(traces):
-                beyond[step, trace, level] = (
-                    signs[level] * block[step, trace] > bounds[level, trace]
-                )
+        for trace in range(traces):
+            value = block[step, trace]
+            for level in range(len(signs)):
+                beyond[step, trace, level] = signs[level] * value > bounds[trace, level]
     return beyond.reshape(steps, -1)
