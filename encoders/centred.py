@@ -6,7 +6,6 @@ import numba
 import numpy as np
 
 from spikewright.encoders.continuous import SignalEncoder
-from spikewright.encoders.segments import segment_for
 from spikewright.encoders.signals import Signals
 
 
@@ -30,7 +29,7 @@ class CentredEncoder(SignalEncoder):
             self.baseline_ = None
         else:
             auto = self.baseline == "auto"
-            self.baseline_ = max(2, segment_for(X.lengths, True)) if auto else int(self.baseline)
+            self.baseline_ = max(2, self.segment_) if auto else int(self.baseline)
 
     def _traces(self, trial: np.ndarray) -> Iterator[np.ndarray]:
         if self.baseline_ is None:

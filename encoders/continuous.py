@@ -1,13 +1,16 @@
 """What the encoders of continuous signals share."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, ClassVar
 
 import numba
 import numpy as np
 from brian2 import Quantity
+from sklearn.utils.validation import check_is_fitted
 
 from spikewright.encoders.base import Encoder, Samples, allocate, check_samples
+from spikewright.encoders.segments import cover, segment_for
 from spikewright.encoders.signals import Signals
 from spikewright.encoders.spike_trains import SpikeTrains
 
@@ -33,6 +36,15 @@ class SignalEncoder(Encoder):
     rate_: float | None
     channels_: tuple[str, ...]
 
+    def transform_segments(self, X: Any, steps: int) -> SpikeTrains:
+        """Encode each trial as the segments of `steps` that cover it, one after the other.
+
+        Filters take time to settle, which fills more of a short trial than of a long one. A segment
+        is encoded from its own values alone, so it cannot tell how long its trial is.
+        """
+        check_is_fitted(self, "sample_shape_")
+        return self._encode(self._check(X), steps)
+
     def _check(self, X: Any) -> Signals:
         self._check_settings()
         X = check_samples(X)
@@ -56,6 +68,7 @@ class SignalEncoder(Encoder):
 
     def _fit(self, X: Any) -> None:
         self.rate_, self.channels_ = X.rate, X.channels
+        self.segment_ = segment_for(X.lengths, continuous=True)
         self._prepare(X)
         chosen = np.unique(np.linspace(0, len(X) - 1, _SURVEY_TRIALS).round().astype(int))
         rng, kept = np.random.default_rng(0), []
@@ -68,16 +81,16 @@ class SignalEncoder(Encoder):
             kept.append(traces if whole else traces[rng.integers(len(traces), size=share)])
         self._scale(np.concatenate(kept))
 
-    def _encode(self, X: Any) -> SpikeTrains:
-        order = self._order(X)
-        spikes = allocate((len(X), X.shape[1], self._width()), self.dt)
-        for sample, row in enumerate(spikes.packed):
-            filled = 0
-            for bits in self._fire(self._traces(self._trial(X, sample, order))):
-                packed = np.packbits(bits, bitorder="little")
-                row[filled : filled + len(packed)] = packed
-                filled += len(packed)
-        return spikes.with_lengths(X.lengths)
+    def _encode(self, X: Any, steps: int | None = None) -> SpikeTrains:
+        order, steps = self._order(X), steps or max(X.shape[1], 1)
+        counts, starts = cover(X.lengths, steps)
+        lengths = counts * np.minimum(X.lengths, steps)
+        spikes = allocate((len(X), lengths.max(), self._width()), self.dt)
+        for sample, own in enumerate(np.split(starts, np.cumsum(counts)[:-1])):
+            trial = self._trial(X, sample, order)
+            segments = (self._traces(trial[start : start + steps]) for start in own)
+            _pack(chain.from_iterable(map(self._fire, segments)), spikes.packed[sample])
+        return spikes.with_lengths(lengths)
 
     def _order(self, X: Signals) -> Any:
         """Check `X` against the training data, and return where their channels are in it."""
@@ -102,9 +115,8 @@ class SignalEncoder(Encoder):
         return np.ascontiguousarray(trial[:, order])
 
     def _blocks(self, trial: np.ndarray, multiple: int = 1) -> Iterator[np.ndarray]:
-        """Yield stretches of a trial whose spikes fill whole bytes."""
-        unit = 8 * multiple
-        size = unit * max(1, _BLOCK_VALUES // (unit * self._width()))
+        """Yield stretches of a trial; all but the last are a `multiple` of steps."""
+        size = multiple * max(1, _BLOCK_VALUES // (multiple * self._width()))
         return (trial[start : start + size] for start in range(0, len(trial), size))
 
     def _stages(self, X: Samples) -> Iterator[tuple[str, np.ndarray]]:
@@ -138,6 +150,16 @@ def unit_of(values: np.ndarray) -> np.ndarray:
     """Return each column's mean magnitude, or infinity for one that is never to fire."""
     means = np.abs(values).mean(axis=0)
     return np.where(means > 0, means, np.inf)
+
+
+def _pack(blocks: Iterable[np.ndarray], row: np.ndarray) -> None:
+    """Write booleans to consecutive bits."""
+    filled, left = 0, np.empty(0, bool)
+    for block in blocks:
+        bits = np.concatenate([left, block.ravel()]) if left.size else block.ravel()
+        packed = np.packbits(bits, bitorder="little")
+        row[filled : filled + len(packed)] = packed
+        filled, left = filled + len(bits) // 8, bits[len(bits) // 8 * 8 :]
 
 
 def _fault(trial: np.ndarray, length: int, channels: tuple[str, ...], allow_flat: bool) -> str:

@@ -52,12 +52,16 @@ def cut(spikes: SpikeTrains, steps: int | None) -> tuple[SpikeTrains, np.ndarray
     """
     if steps is None or is_whole(spikes, steps):
         return spikes, None
-    lengths = spikes.own_steps()
+    counts, starts = cover(spikes.own_steps(), steps)
+    return excerpts(spikes, np.repeat(np.arange(len(spikes)), counts), starts, steps), counts
+
+
+def cover(lengths: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each sample's number of segments, and where in its sample each segment starts."""
     counts = -(-lengths // steps)
-    samples = np.repeat(np.arange(len(spikes)), counts)
+    samples = np.repeat(np.arange(len(lengths)), counts)
     place = np.arange(len(samples)) - (np.cumsum(counts) - counts)[samples]
-    starts = place * (lengths - steps)[samples] // np.maximum(counts - 1, 1)[samples]
-    return excerpts(spikes, samples, starts, steps), counts
+    return counts, place * (lengths - steps)[samples] // np.maximum(counts - 1, 1)[samples]
 
 
 def is_whole(spikes: SpikeTrains, steps: int) -> bool:

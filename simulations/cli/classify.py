@@ -31,9 +31,12 @@ def train(
         "rate, poisson, ttfs, population, dog, cte-2d, cte-3d, window, folded or spikes; for "
         "signals bands, threshold, median, delta or lif. By default chosen by the kind of data."
     ),
-    readout: str | None = text("lzc (default), count, first-spike, peak, vote or ridge."),
+    readout: str | None = text(
+        "lzc (default), binned-lzc, count, first-spike, peak, vote or ridge."
+    ),
     architecture: str | None = text(
-        "feedforward (default), competitive, convolutional, reservoir or cte."
+        "feedforward, columns, competitive, convolutional, reservoir or cte. By default columns "
+        "for recordings, and otherwise feedforward."
     ),
     preset: str | None = text("Start from named settings, such as mnist-backprop."),
     assignments: Annotated[

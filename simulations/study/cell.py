@@ -17,6 +17,7 @@ from spikewright import datasets
 from spikewright.analysis import Scores, multiscale_lzc, population_lzc
 from spikewright.analysis.metrics import BALANCED, PLAIN, by_class, mean_recall, measured, score
 from spikewright.datasets import Dataset
+from spikewright.encoders.segments import average, cut
 from spikewright.learning import Backprop
 from spikewright.models import STIMULUS
 from spikewright.simulations.classifier import SpikingClassifier
@@ -221,7 +222,7 @@ def _fit(model: SpikingClassifier, data: Dataset, watch: Stopwatch) -> float:
     before = watch.seconds["tune"]
     with watch("tune"):
         _load_libraries(model)
-        model.fit(data.X, data.labels)
+        model.fit(data.X, data.labels, data.groups)
     return watch.seconds["tune"] - before
 
 
@@ -250,7 +251,8 @@ def _complexity(model: SpikingClassifier, test: Dataset) -> tuple[dict[str, floa
     some = test.subset(np.arange(0, len(test.labels), -(-len(test.labels) // LZC_SAMPLES)))
     last = next(each for each in reversed(model.network_.layers) if each.neuron.threshold)
     spikes = model.simulate(some.X, layers=[last.name])[last.name]
-    values = population_lzc(spikes, last.populations)
+    spikes, counts = cut(spikes, model.segment_ and model.segment_ + model.network_.latency)
+    values = average(population_lzc(spikes, last.populations), counts)
     classes = {str(name): values[some.labels == name] for name in np.unique(some.labels)}
     details = {
         "lzc_by_class": {
@@ -263,7 +265,7 @@ def _complexity(model: SpikingClassifier, test: Dataset) -> tuple[dict[str, floa
     }
     return {
         "lzc": float(values.mean()),
-        "lzc_bin4": float(multiscale_lzc(spikes, [4]).mean()),
+        "lzc_bin4": float(average(multiscale_lzc(spikes, [4]), counts).mean()),
     }, details
 
 

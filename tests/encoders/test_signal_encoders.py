@@ -136,6 +136,16 @@ def test_a_trial_depends_on_neither_its_company_nor_the_blocks(encoder, monkeypa
 
 
 @each_encoder
+def test_a_segment_is_encoded_as_if_it_were_a_trial(encoder):
+    long, short = waves(2, 250, 3)
+    encoder = clone(encoder).fit([long, short[:200]])
+    spikes = encoder.transform_segments([long, short[:101], short[:60]], 101)
+    assert spikes.lengths.tolist() == [303, 101, 60]
+    alone = encoder.transform([long[:101], long[74:175], long[149:], short[:101]])
+    assert cut(spikes[:2], 101)[0] == alone
+
+
+@each_encoder
 def test_units_and_offsets_do_not_matter_and_scales_come_from_training(encoder):
     X, units = waves(6, 200, 2), np.array([2.0**-20, 2.0**10])
     encoder = clone(encoder)
