@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from spikewright.analysis.loihi_measurements import ARCHITECTURES, BALANCED, BEST, POWER
 from spikewright.analysis.loihi_paper_networks import paper_workload
@@ -100,4 +99,6 @@ def _least_relative_squares(terms: Sequence[Any], measured: Sequence[float]) -> 
     """Return the weights of the terms, none negative, with the least squared relative error."""
     relative = np.array(terms, float) / np.array(measured)[:, None]
     scale = np.linalg.norm(relative, axis=0)  # the terms span many orders of magnitude
+    from scipy.optimize import nnls  # slow to import
+
     return (nnls(relative / scale, np.ones(len(measured)))[0] / scale).tolist()

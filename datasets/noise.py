@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spikewright.encoders import Recordings, SpikeTrains
+from spikewright.encoders import Recordings, Signals, SpikeTrains
 from spikewright.encoders.base import check_samples, is_binary, slices
 from spikewright.encoders.recordings import EVENT, Sensor, is_events, is_voxels, sensor_of, table
 
@@ -25,6 +25,7 @@ def add_noise(X: Any, level: float, random_state: Any = None) -> Any:
 
     Images and other intensities get Gaussian noise. `level` is its standard deviation as a
     fraction of the data's range (of each column's, in a table), to which the result is clipped.
+    For `Signals` it is a multiple of each trial's and channel's own standard deviation.
 
     Examples
     --------
@@ -40,11 +41,11 @@ def add_noise(X: Any, level: float, random_state: Any = None) -> Any:
         mean = np.mean([len(each) if is_events(each) else each.sum() for each in surveyed])
         noisy = _Noisy(X, sensor_of(X), float(level * mean), int(rng.integers(2**63)))
         return Recordings(noisy)
+    if isinstance(X, Signals):
+        trials = _NoisyTrials(X, float(level), int(rng.integers(2**63)))
+        return Signals(trials, X.rate, X.channels, X.lengths)
     if isinstance(X, SpikeTrains):
-        rate = level * X.rate()
-        return SpikeTrains.from_chunks(
-            lambda part: _background(np.asarray(X[part]), rate, rng, 1), X.shape, X.dt
-        )
+        return _noisy_trains(X, level * X.rate(), rng)
     result = np.empty(X.shape, X.dtype)
     binary = is_binary(X)
     if binary or is_voxels(X):
@@ -60,6 +61,15 @@ def add_noise(X: Any, level: float, random_state: Any = None) -> Any:
     return result
 
 
+def _noisy_trains(X: SpikeTrains, rate: float, rng: np.random.Generator) -> SpikeTrains:
+    def noisy(part: slice) -> np.ndarray:
+        spikes = _background(np.asarray(X[part]), rate, rng, 1)
+        spikes[np.arange(X.steps) >= X[part].own_steps()[:, None]] = False  # padding stays silent
+        return spikes
+
+    return SpikeTrains.from_chunks(noisy, X.shape, X.dt).with_lengths(X.own_steps())
+
+
 def _background(
     counts: np.ndarray, rate: float, rng: np.random.Generator, most: int | None = None
 ) -> np.ndarray:
@@ -69,6 +79,22 @@ def _background(
     if most is None and counts.dtype.kind != "f":
         most = 1 if counts.dtype == bool else min(np.iinfo(counts.dtype).max, 2**62)
     return total.clip(max=most).astype(counts.dtype)
+
+
+@dataclass(frozen=True)
+class _NoisyTrials:
+    """Trials that get Gaussian noise when read."""
+
+    clean: Signals
+    level: float
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.clean)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        trial, rng = self.clean[index], np.random.default_rng([self.seed, index])
+        return rng.normal(trial, self.level * trial.std(axis=0))
 
 
 @dataclass(frozen=True)

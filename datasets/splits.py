@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train_test_split
 from sklearn.utils import check_random_state
 
 type Rows = tuple[np.ndarray, np.ndarray]
@@ -23,6 +22,8 @@ def hold_out(labels: np.ndarray, groups: np.ndarray | None, size: float, random_
     The test set grows if it has no room for every class. A class with one sample, or within one
     group, is trained on and not tested.
     """
+    from sklearn.model_selection import train_test_split  # slow to import
+
     total = len(labels if groups is None else np.unique(groups))
     if groups is not None and total < 2:
         raise ValueError(
@@ -98,6 +99,8 @@ def fold_rows(
     labels: np.ndarray, groups: np.ndarray | None, folds: int | str, random_state: Any
 ) -> list[Rows]:
     """Return each fold's training and test rows. With `BY_GROUP`, groups come in sorted order."""
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
     check_folds(folds)
     if folds == BY_GROUP:
         tests = (groups == name for name in group_names(groups))

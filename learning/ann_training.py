@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from spikewright.learning.rule import DivergenceError, annealing, equal_batches
+from spikewright.learning.validation import set_aside
 from spikewright.models.ann import ANN, Weighted
 from spikewright.models.checks import check_choice, check_count, check_number
 
@@ -76,6 +77,7 @@ class ANNTraining(BaseEstimator):
         rng: np.random.Generator,
         report: Callable[[float], None] = lambda fraction: None,
         rounding: tuple[dict[int, np.ndarray], int] | None = None,
+        groups: np.ndarray | None = None,
     ) -> tuple[ANN, dict[str, list[float]]]:
         """Return a trained copy of `ann`, and the losses and accuracies by epoch.
 
@@ -85,7 +87,9 @@ class ANNTraining(BaseEstimator):
         from spikewright.learning.ann_descent import ANNDescent  # JAX takes a second to import
 
         self.check()
-        held_out, rest = np.split(rng.permutation(len(X)), [int(self.validation * len(X))])
+        held_out, rest = set_aside(
+            np.zeros(len(X)) if labels is None else labels, groups, self.validation, rng
+        )
         descent = ANNDescent(ann, self.augment, int(rng.integers(2**31)), rounding)
         batches = functools.partial(self._batches, ann, X, labels)
         history: dict[str, list[float]] = {}

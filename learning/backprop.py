@@ -7,6 +7,7 @@ import numpy as np
 
 from spikewright.learning.rule import DivergenceError, Rule, Trainer, annealing, equal_batches
 from spikewright.learning.shifts import shifted
+from spikewright.learning.validation import set_aside
 from spikewright.models.checks import check_count, check_number
 
 
@@ -96,9 +97,7 @@ class Backprop(Rule):
         check_count(self, "batch_size")
         check_count(self, "patience")
         rng, labels, epochs = trainer.rng, trainer.labels, trainer.epochs
-        held_out, rest = np.split(
-            rng.permutation(len(labels)), [int(self.validation * len(labels))]
-        )
+        held_out, rest = set_aside(labels, trainer.groups, self.validation, rng)
         steps, seed = trainer.spikes(rest[:1]).steps, int(rng.integers(2**31))
         recipe = Recipe(self.weight_decay, self.smoothing, self.penalty, self.relative, self.width)
         descent = Descent(trainer.network, steps, self.goal, self.learn_neurons, seed, recipe)

@@ -1,8 +1,6 @@
 """Bio-inspired active learning (after Zhan et al. 2023)."""
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.stats import rankdata
 
 from spikewright.learning.reward import RewardSTDP
 from spikewright.learning.rule import LocalRule, Rule, Trainer, teaching
@@ -96,6 +94,9 @@ class BAL(Rule):
         from sklearn.linear_model import LogisticRegression
 
         known, unknown = np.split(responses, [len(labels)])
+        from scipy.spatial import KDTree  # both are slow to import
+        from scipy.stats import rankdata
+
         distance, _ = KDTree(known[:: -(-len(known) // _REFERENCES)]).query(unknown)
         merit = self.novelty * rankdata(distance)
         if len(np.unique(labels)) > 1:

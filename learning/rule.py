@@ -112,6 +112,8 @@ class Trainer(Protocol):
 
     labels: np.ndarray
     """Each sample's class, counted from 0."""
+    groups: np.ndarray | None
+    """Each sample's subject or record, if they are known."""
     epochs: int
     rng: np.random.Generator
     history: dict[str, list[Any]]

@@ -19,6 +19,7 @@ from spikewright.encoders import Encoder, SpikeInput, SpikeTrains, default_encod
 from spikewright.encoders.base import check_samples
 from spikewright.encoders.segments import check_lengths, segment_for
 from spikewright.learning import Rule
+from spikewright.learning.validation import check_groups
 from spikewright.models import LIF, Architecture, Network
 from spikewright.models.architectures import Brief, layer_sizes
 from spikewright.models.checks import check_count, check_number
@@ -134,9 +135,12 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         self.verbose = verbose
         self.segment = segment
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Build, calibrate and train a new network, then fit the readout."""
-        return self._adopt(self._unfitted()._learn(X, y, None, self.epochs))
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Build, calibrate and train a new network, then fit the readout.
+
+        A rule that sets samples aside to pick its best epoch keeps each of `groups` on one side.
+        """
+        return self._adopt(self._unfitted()._learn(X, y, None, self.epochs, groups))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Train for one pass over more data.
@@ -234,7 +238,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         simulator = Simulator(network, self.backend, self.dtype)
         return Runner(simulator, self.seed_, self.batch_size, self.n_jobs, self.segment_)
 
-    def _learn(self, X: Any, y: Any, classes: Any, epochs: int) -> Self:
+    def _learn(self, X: Any, y: Any, classes: Any, epochs: int, groups: Any = None) -> Self:
         started, first = time.perf_counter(), not hasattr(self, "classes_")
         self._check_settings()
         if first:
@@ -266,6 +270,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
                 self.presentations_,
                 self.history_,
                 self.rates_,
+                groups=check_groups(groups, len(labels)),
             )
             if first:
                 training.calibrate()

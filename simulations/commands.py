@@ -63,7 +63,7 @@ def train(
             _check_destination(out)
         result = cross_validate(model, data, count, controls=controls, random_state=seed)
         if out:
-            model.fit(data.X, data.labels).save(out)
+            model.fit(data.X, data.labels, data.groups).save(out)
     report = report_of(result, data, out)
     if permutations:
         test = permutation_test(
@@ -88,7 +88,7 @@ def fit_and_score(
     if out:
         _check_destination(out)
     training, test = data.split(_size(test_size), random_state=model.random_state)
-    model.fit(training.X, training.labels)
+    model.fit(training.X, training.labels, training.groups)
     if out:
         model.save(out)
     known = (training.X, training.labels) if controls else None

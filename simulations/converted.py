@@ -18,6 +18,7 @@ from spikewright.learning.ann_training import ANNTraining
 from spikewright.learning.conversion import CALIBRATION_SAMPLES, Conversion
 from spikewright.learning.folding import fold
 from spikewright.learning.quantization import MAX_STEPS as MAX_LOIHI_STEPS
+from spikewright.learning.validation import check_groups
 from spikewright.models import Network
 from spikewright.models.ann import ANN
 from spikewright.models.ann_architectures import ANN_ARCHITECTURES, build_ann
@@ -106,9 +107,9 @@ class ConvertedClassifier(SpikingClassifier):
         """Whether `ann` names an architecture."""
         return isinstance(self.ann, str) and self.ann in ANN_ARCHITECTURES
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Train the ANN unless it is trained, then convert it, calibrating on `X`."""
-        return self._adopt(self._unfitted()._convert(X, y))
+        return self._adopt(self._unfitted()._convert(X, y, groups))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Not available: a converted network does not learn."""
@@ -148,13 +149,13 @@ class ConvertedClassifier(SpikingClassifier):
         X = np.asarray(check_samples(X))
         return EdgeDetector().fit_transform(X) if self.edges else X
 
-    def _convert(self, X: Any, y: Any) -> Self:
+    def _convert(self, X: Any, y: Any, groups: Any) -> Self:
         started, X = time.perf_counter(), self._images(X)
         conversion = self.conversion_ = clone(self.conversion or Conversion())
         conversion.check()
         self.seed_, self.history_ = settle_seed(self.random_state), {}
         rng = np.random.default_rng(self.seed_)
-        self.ann_ = self._train(X, y, rng) if self.trains else self._adapt(X, y)
+        self.ann_ = self._train(X, y, groups, rng) if self.trains else self._adapt(X, y)
         self.encoder_ = CurrentEncoder().fit(self.ann_.arrange(X))
 
         def count(network: Network, samples: np.ndarray, layer: str) -> np.ndarray:
@@ -170,7 +171,7 @@ class ConvertedClassifier(SpikingClassifier):
         self.fit_seconds_ = time.perf_counter() - started
         return self
 
-    def _train(self, X: np.ndarray, y: Any, rng: np.random.Generator) -> ANN:
+    def _train(self, X: np.ndarray, y: Any, groups: Any, rng: np.random.Generator) -> ANN:
         if y is None:
             raise ValueError(f"training {self.ann} needs labels")
         labels, training = self._number_labels(y, None, len(X)), self.training or ANNTraining()
@@ -179,7 +180,9 @@ class ConvertedClassifier(SpikingClassifier):
         fold(ann)  # what cannot be converted is refused before it is trained
         self._check_steps(len(ann.parameter_counts()))
         with progress_bar("Training the ANN", self.verbose) as report:
-            ann, self.history_ = training.train(ann, X, labels, rng, report)
+            ann, self.history_ = training.train(
+                ann, X, labels, rng, report, groups=check_groups(groups, len(X))
+            )
         return ann
 
     def _architecture(self, X: np.ndarray, training: ANNTraining) -> ANN:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.metrics import precision_recall_fscore_support
 from sklearn.utils.validation import column_or_1d
 
 from spikewright.analysis import RidgeReadout, score
@@ -91,6 +90,8 @@ def evaluate(
         len(network.layers) + 1,
         [float(np.mean(model.classes_[each] == y)) for each in by_duration.T],
     )
+    from sklearn.metrics import precision_recall_fscore_support  # slow to import
+
     present = np.unique(y)
     precision, recall, f1, _ = precision_recall_fscore_support(
         y, result.predictions, labels=present, average="macro", zero_division=0

@@ -175,4 +175,4 @@ def permutation_test(
 
 
 def _fitted(model: SpikingClassifier, data: Dataset) -> SpikingClassifier:
-    return clone(model).set_params(verbose=False).fit(data.X, data.labels)
+    return clone(model).set_params(verbose=False).fit(data.X, data.labels, data.groups)

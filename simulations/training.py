@@ -39,6 +39,7 @@ class Training:
     rates: dict[str, float] = field(default_factory=dict)
     """The calibrated firing rates. If given at the start, the network goes on learning."""
     labelled: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         size = min(CALIBRATION_SAMPLES, len(self.data))

@@ -5,7 +5,7 @@ import pytest
 from brian2 import ms
 
 from spikewright.datasets import add_noise
-from spikewright.encoders import Recordings, SpikeTrains
+from spikewright.encoders import Recordings, Signals, SpikeTrains
 from spikewright.encoders.recordings import EVENT
 
 RNG = np.random.default_rng(0)
@@ -60,3 +60,20 @@ def test_recordings_get_background_events_when_they_are_read():
 def test_a_bad_level(level):
     with pytest.raises(ValueError, match="level must be a number from 0"):
         add_noise(IMAGES, level)
+
+
+def test_signals_get_noise_in_proportion_to_each_channel():
+    rng = np.random.default_rng(0)
+    clean = Signals([rng.normal(5, (1, 20), (n, 2)) for n in (4000, 3000)], rate=100)
+    noisy = add_noise(clean, 0.5, random_state=0)
+    assert (noisy.rate, noisy.lengths.tolist()) == (100, [4000, 3000])
+    np.testing.assert_allclose((noisy[1] - clean[1]).std(axis=0), [0.5, 10], rtol=0.06)
+    np.testing.assert_array_equal(noisy[1], noisy[1])
+
+
+def test_the_padding_of_short_trials_stays_silent():
+    raster = np.zeros((2, 50, 4), bool)
+    raster[:, :10:2] = True
+    noisy = add_noise(SpikeTrains(raster).with_lengths([50, 10]), 5, random_state=0)
+    assert noisy.lengths.tolist() == [50, 10]
+    assert np.asarray(noisy)[:, 10:].any(axis=(1, 2)).tolist() == [True, False]
