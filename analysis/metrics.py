@@ -87,7 +87,12 @@ def comparable(*labels: ArrayLike) -> list[np.ndarray]:
 def measure_for(labels: ArrayLike) -> str:
     """Name the score to lead with for these labels."""
     counts = np.unique(labels, return_counts=True)[1]
-    return BALANCED if counts.max() > UNEQUAL * counts.min() + 1 else PLAIN
+    return BALANCED if are_unequal(counts) else PLAIN
+
+
+def are_unequal(counts: np.ndarray) -> bool:
+    """Tell whether the classes that have any samples differ much in size."""
+    return bool(counts.max() > UNEQUAL * counts[counts > 0].min() + 1)
 
 
 def by_class(truth: np.ndarray, correct: np.ndarray, classes: np.ndarray) -> np.ndarray:

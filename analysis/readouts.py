@@ -11,6 +11,7 @@ from scipy import linalg
 from sklearn.base import BaseEstimator, clone
 
 from spikewright.analysis.complexity import population_edges, population_lzc
+from spikewright.analysis.metrics import are_unequal
 from spikewright.encoders import SpikeTrains
 from spikewright.encoders.segments import average
 from spikewright.models.checks import check_choice, check_count
@@ -44,7 +45,7 @@ class Response:
 class Readout(BaseEstimator):
     """A linear rule on features of the response. Classes are numbered from 0.
 
-    Every class counts the same in the fit, however rare it is: the aim is balanced accuracy.
+    It is fitted for the score that results lead with: unequal classes all count the same.
     """
 
     needs_level: ClassVar[bool] = False
@@ -76,6 +77,11 @@ class Readout(BaseEstimator):
         return features @ self.coef_ + self.intercept_
 
 
+def _priors(counts: np.ndarray) -> np.ndarray:
+    shares = counts > 0 if are_unequal(counts) else counts
+    return shares / shares.sum()
+
+
 class PopulationReadout(Readout):
     """Logistic regression on one number a population: with one population, a threshold.
 
@@ -104,7 +110,7 @@ class PopulationReadout(Readout):
         self.intercept_ = np.where(sizes > 0, 0.0, -np.inf)
         if len(seen) > 1:
             mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-9
-            weights = 1 / sizes[labels]
+            weights = _priors(self.counts_)[labels] / sizes[labels]
             features -= mean
             features /= spread
             fit = LogisticRegression(max_iter=1000).fit(features, labels, weights / weights.mean())
@@ -185,8 +191,8 @@ class RidgeReadout(NeuronReadout):
     """Ridge regression on every neuron's spike counts.
 
     The strength, `alpha_`, minimises the generalised cross-validation error on the training data
-    (Golub, Heath and Wahba 1979), a form of leave-one-out. It is fitted as if the classes were of
-    one size, and shared their pooled covariance.
+    (Golub, Heath and Wahba 1979), a form of leave-one-out. Unequal classes are fitted as if they
+    were of one size, and shared their pooled covariance.
 
     Parameters
     ----------
@@ -222,7 +228,7 @@ class RidgeReadout(NeuronReadout):
     def solve(self) -> None:
         total, seen = self.counts_.sum(), self.counts_ > 0
         means = self.sums_ / np.where(seen, self.counts_, 1)[:, None]
-        prior = seen / seen.sum()
+        prior = _priors(self.counts_)
         mean, sizes = prior @ means, total * prior
         scatter = self.products_ + (means.T * (sizes - self.counts_)) @ means
         scatter -= total * np.outer(mean, mean)
