@@ -19,7 +19,7 @@ _MATRIX = 1024
 
 @numba.njit(cache=True)
 def _read(values, passes):
-    half = len(values) // 32 * 16
+    half = len(values) // 2
     for _ in range(passes):
         values[0] = np.dot(values[:half], values[half:]) > 0  # BLAS has wider loads than numba
 
@@ -34,6 +34,7 @@ def _update(values, passes):
 @functools.cache
 def stream(size, writing):
     """Time one byte of passes over `size` bytes. An update in place moves each byte twice."""
+    size -= size % 128  # two halves, each on a cache line's edge
     memory = np.ones(size // 4 + 16, np.float32)
     values = memory[-memory.ctypes.data % 64 // 4 :][: size // 4]
     passes, loop = -(-_STREAMED_BYTES // size), _update if writing else _read
@@ -59,7 +60,8 @@ def share(seconds, operations, moved=0, held=0, writing=False):
         each = max(held // THREADS, 2**14)  # a shorter pass measures the loop around it
         bounds["bandwidth"] = moved * stream(each, writing).seconds / THREADS
     name = max(bounds, key=bounds.get)
-    return f"{100 * bounds[name] / seconds:.1f}% of {name}"
+    percent = 100 * bounds[name] / seconds
+    return f"{percent:.{0 if percent >= 10 else 1 if percent >= 1 else 2}f}% of {name}"
 
 
 def rows():

@@ -37,7 +37,7 @@ CASES = [
     Case("STDP", 200, activity="busy", full=True),
     Case("Levy-Baxter", 1000, *KINDS["Levy-Baxter"], full=True),
 ]
-SAMPLES = {16: 1000, 128: 1000, 200: 200, 300: 200, 1000: 24, 1024: 24, 4096: 4}
+SAMPLES = {16: 1000, 128: 1000, 200: 200, 300: 200, 1000: 24, 1024: 24, 4096: 24}
 PEER_SAMPLES = 24
 ANNARCHY = {
     ("STDP, 128 neurons", False),

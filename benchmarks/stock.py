@@ -1,5 +1,6 @@
 """Stock Brian2 as a peer. It is charged only for its loop over time steps."""
 
+import multiprocessing
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from pathlib import Path
 import brian2
 from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 from brian2.devices.device import RuntimeDevice
-from harness import KEPT, Timing, all_cores, command, sized, timed
+from harness import KEPT, Timing, all_cores, attempt, command, sized, timed
 
 from spikewright.simulations import compiler
 from spikewright.simulations.assembly import private_device
@@ -92,7 +93,20 @@ def _run(results):
 
 
 def cython(make, layers, units):
-    """Like `standalone`, in the runtime mode with Cython."""
+    """Like `standalone`, in the runtime mode with Cython.
+
+    It runs in a fork, since what it loads would count as our memory in later rows.
+    """
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=lambda: sender.send(attempt(_cython, make, layers, units)))
+    process.start()
+    sender.close()
+    process.join()
+    return receiver.recv()
+
+
+def _cython(make, layers, units):
     device = RuntimeDevice()
     settings = {
         "codegen.target": "cython",

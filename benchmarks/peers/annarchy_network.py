@@ -51,7 +51,9 @@ def synapse(layer):
 
 def build(layers, channels, steps):
     network = ann.Network(dt=1.0, seed=0)
-    network.config(dtype=ann.float32, num_threads=THREADS, suppress_warnings=True)
+    # Its code for random numbers in synapses does not compile in float32.
+    dtype = ann.float64 if layers[-1]["release"] else ann.float32
+    network.config(dtype=dtype, num_threads=THREADS, suppress_warnings=True)
     groups = [network.create(ann.SpikeSourceArray([[0.0] for _ in range(channels)]))]
     for layer in layers:
         weights = layer["weights"]
