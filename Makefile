@@ -5,13 +5,13 @@ PACKAGES := models encoders datasets learning analysis simulations
 # A strict editable install links each file, so adding one needs a new install.
 FOLDERS := $(shell find $(PACKAGES) -type d -not -name __pycache__)
 
-.PHONY: demo test lint install compiler brian2-suite benchmarks accuracy
+.PHONY: genn gpu demo test lint install compiler brian2-suite benchmarks accuracy
 
 demo: install compiler
 	$(BIN)/spikewright study quick --out demo
 	$(BIN)/spikewright report demo
 
-test: install compiler lint
+test: install genn compiler lint
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
@@ -28,6 +28,21 @@ benchmarks: install compiler
 
 accuracy: install compiler
 	for script in accuracy conversion conv_events loihi_costs; do $(BIN)/python benchmarks/$$script.py || exit; done
+
+gpu: install genn compiler
+	$(BIN)/spikewright backends
+	@$(BIN)/spikewright backends | grep -Eq '^(genn|cuda) +ready' || { \
+	  echo "No GPU back end works on this machine."; exit 1; }
+	$(BIN)/pytest tests/simulations/backends
+	$(BIN)/pip install --quiet snntorch==1.0.0 torch
+	$(BIN)/python benchmarks/gpu.py
+
+# brian2genn asks for an older Brian2. simulations/gpu/genn.py makes it work with ours.
+genn: $(VENV)/installed-genn
+
+$(VENV)/installed-genn: $(VENV)/installed
+	$(BIN)/pip install --quiet --no-deps brian2genn==1.7.0
+	@touch $@
 
 install: $(VENV)/installed
 

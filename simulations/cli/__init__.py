@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from spikewright.simulations.cli import classify, convert, encode, lzc, study
+from spikewright.simulations.cli import backends, classify, convert, encode, lzc, study
 
 app = typer.Typer(
     help="Find the spike encoder, neuron model and learning rule that classify your data best.",
@@ -20,6 +20,7 @@ app.command()(study.report)
 app.command()(encode.encode)
 app.command()(lzc.lzc)
 app.command()(convert.convert)
+app.command()(backends.backends)
 
 
 def main() -> None:

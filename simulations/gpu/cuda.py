@@ -14,6 +14,7 @@ _INCLUDE = re.compile(r"^\s*#\s*include\s*([<\"].+[>\"]).*$", re.MULTILINE)
 # With synapses before thresholds, brian2cuda reads the wrong place in its ring of delayed spikes.
 _SCHEDULE = ["start", "groups", "thresholds", "synapses", "resets", "end"]
 _PREFERENCES = {
+    "core.stop_on_keyboard_interrupt": False,  # or Ctrl-C would end a call as if it were whole
     "devices.cuda_standalone.use_atomics": True,
     "devices.cuda_standalone.cuda_backend.detect_gpus": False,
     "devices.cuda_standalone.cuda_backend.gpu_id": 0,

@@ -35,6 +35,15 @@ finally:
     if sys.modules["pkg_resources"] is _stand_in:
         del sys.modules["pkg_resources"]
 
+
+class _Generator(GeNNCodeGenerator):
+    def translate_statement_sequence(self, scalar: Any, vector: Any) -> Any:
+        # brian2genn's synapses drop the statements that are the same for all of them.
+        joined = {block: [*scalar[block], *vector[block]] for block in vector}
+        return super().translate_statement_sequence({block: [] for block in scalar}, joined)
+
+
+GeNNCodeObject.generator_class = _Generator
 GeNNCodeObject.__abstractmethods__ = (
     frozenset()
 )  # compile_block and run_block, which it never calls
@@ -94,7 +103,7 @@ def generate(
 def compile_project(folder: Path, capability: int | None) -> None:
     """Let GeNN generate its code, and compile ``main``: for such a card, or else for the CPU."""
     script = [str(toolkit.find_genn() / "bin/genn-buildmodel.sh")]
-    settings = {"CXX": shlex.join(find_compiler())}
+    settings = {"CXX": shlex.join(find_compiler()), "CXXFLAGS": "-w"}
     if capability is None:
         script.append("-c")
         command = [*find_compiler(), "-std=c++17", "-O2", "-w", "-fno-math-errno"]
@@ -102,8 +111,8 @@ def compile_project(folder: Path, capability: int | None) -> None:
         cuda = toolkit.find_cuda()
         settings["CUDA_PATH"] = str(cuda)
         settings["LDFLAGS"] = shlex.join([f"-L{cuda}/lib64/stubs", f"-Wl,-rpath,{cuda}/lib64"])
-        settings["CXXFLAGS"] = shlex.join(["-include", str(toolkit.TEMPLATES / "genn_cuda13.h")])
+        settings["CXXFLAGS"] += f" -include {shlex.quote(str(toolkit.TEMPLATES / 'genn_cuda13.h'))}"
         command = toolkit.nvcc_command(capability)
     with FileLock(cache_directory() / "genn.lock"):  # its first run builds GeNN's own libraries
-        toolkit.run_tool(["bash", *script, "genn_model.cpp"], folder, settings)
+        toolkit.run_tool([*script, "genn_model.cpp"], folder, settings)
     toolkit.run_tool([*command, "genn_main.cpp", "-o", "main"], folder)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
 
-from spikewright.simulations.stopwatch import compiling
+from spikewright.simulations import stopwatch
 
 type Prepare = Callable[[list[Any], int], Callable[[], list[Any]]]
 """Given the jobs that met and the size of the party, builds; its result runs them."""
@@ -23,11 +23,8 @@ class Member:
     """One call of a party. Members take turns, so none needs to be safe for threads."""
 
     result: Future = field(default_factory=Future)
-    waited: float = 0.0
-    """The seconds spent in meetings, which a `Stopwatch` has counted as compiling."""
-    built: float = 0.0
-    ran: float = 0.0
-    """The member's share of the seconds in which the meetings built, and ran."""
+    idle: float = 0.0
+    """The seconds spent waiting for others, which a `Stopwatch` has counted as compiling."""
     requests: SimpleQueue = field(default_factory=SimpleQueue)
     answers: SimpleQueue = field(default_factory=SimpleQueue)
 
@@ -38,13 +35,15 @@ def meet(kind: Hashable, job: Any, prepare: Prepare) -> Any:
     if member is None:
         return prepare([job], 1)()[0]
     started = time.time()
-    with compiling():
-        member.requests.put((kind, job, prepare))
-        answer = member.answers.get()
-    member.waited += time.time() - started
+    member.requests.put((kind, job, prepare))
+    answer = member.answers.get()
     if isinstance(answer, BaseException):
         raise answer
-    return answer
+    result, built, ran = answer
+    ended = time.time() - ran  # a stopwatch charges the fit with its share of the run alone
+    stopwatch._note(started, ended)
+    member.idle += ended - started - built
+    return result
 
 
 def party(calls: Sequence[Callable[[], Any]]) -> list[Member]:
@@ -62,7 +61,7 @@ def party(calls: Sequence[Callable[[], Any]]) -> list[Member]:
                     asked[request[0]][number] = request
             answers = {}
             for requests in asked.values():
-                answers |= zip(requests, _answer(requests, members), strict=True)
+                answers |= zip(requests, _answer(requests, len(members)), strict=True)
     finally:
         for member in members:  # after Ctrl-C, this ends those that wait
             member.answers.put(KeyboardInterrupt())
@@ -80,19 +79,18 @@ def _attend(member: Member, call: Callable[[], Any]) -> None:
     member.requests.put(None)
 
 
-def _answer(requests: dict[int, Any], members: list[Member]) -> list[Any]:
+def _answer(requests: dict[int, Any], size: int) -> list[Any]:
+    """Return each request's result with its shares of the seconds to build and to run."""
     _, jobs, (prepare, *_) = zip(*requests.values(), strict=True)
     try:
         started = time.time()
-        run = prepare(list(jobs), len(members))
+        run = prepare(list(jobs), size)
         built = time.time()
         answers = run()
     except Exception as error:
         return [error] * len(jobs)
-    for number in requests:
-        members[number].built += (built - started) / len(jobs)
-        members[number].ran += (time.time() - built) / len(jobs)
-    return answers
+    shares = (built - started) / len(jobs), (time.time() - built) / len(jobs)
+    return [(answer, *shares) for answer in answers]
 
 
 def fit_together[Model](models: Sequence[Model], X: Any, y: Any) -> list[Model]:

@@ -6,7 +6,9 @@ from spikewright.models import Network, Pooling, Projection
 
 RESIDENT = 3
 """The builds that one Python process keeps loaded: for learning, for prediction, and one more."""
-_SHARE = 8  # each takes at most this part of the memory, so that two workers fit on a card
+WORKERS = 2
+"""The workers of a study that may share a card."""
+_SHARE = RESIDENT * WORKERS + 2  # the rest is for the calls' data
 _SYNAPSE_BYTES = 32  # both ends, the tap, a place in each pathway's list, a weight, two states
 _NEURON_BYTES = 256
 _MOST_SYNAPSES = 2**27  # the host lists them all when a process starts

@@ -89,6 +89,9 @@ class Tape:
         """The steps after which every lane has finished."""
 
     def _add_input(self, plan: Plan, batch: Batch) -> dict[Entry, Any]:
+        widest = max(batch.spikes.channels, *(layer.size for layer in batch.network.layers))
+        if batch.steps * widest >= 2**31 - 8:
+            raise ValueError("on a GPU back end, a layer's neurons times steps must be under 2**31")
         bounds = np.arange(self._width + 1) * len(batch.spikes) // self._width
         packed = batch.spikes.packed.reshape(-1)
         changing = set(wanted(plan))

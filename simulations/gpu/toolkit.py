@@ -123,9 +123,8 @@ def run_tool(
         check=False,
     )
     if result.returncode:
-        lines = f"{result.stderr}\n{result.stdout}".splitlines()
-        cause = "\n".join([line for line in lines if "error" in line.lower()] or lines)
-        raise CompilerError(f"{Path(command[0]).name} failed: {cause.strip()[:2000]}")
+        cause = result.stderr.strip()[:2000] or result.stdout.strip()[-2000:]
+        raise CompilerError(f"{Path(command[0]).name} failed: {cause}")
     return result.stdout
 
 

@@ -12,9 +12,10 @@ from typing import Any, Self
 import cloudpickle
 from distributed import Client, WorkerPlugin, as_completed
 
-from spikewright.simulations.study.cell import Record, failure, run_cell
+from spikewright.simulations.study.cell import Record, failure
 from spikewright.simulations.study.local import ONE_THREAD
 from spikewright.simulations.study.plan import Cell
+from spikewright.simulations.study.side_by_side import run_team, teams
 from spikewright.simulations.study.sources import Source
 
 _BACKLOG = 64  # cells beyond the workers' threads, from which an adaptive cluster knows to grow
@@ -36,7 +37,7 @@ class ClusterPool:
     def __init__(self, scheduler: str | Client) -> None:
         self._scheduler = scheduler
         self._exits = ExitStack()
-        self._running: dict[Any, Cell] = {}
+        self._running: dict[Any, list[Cell]] = {}
 
     def __enter__(self) -> Self:
         if isinstance(self._scheduler, Client):
@@ -54,7 +55,7 @@ class ClusterPool:
         self, cells: Sequence[Cell], admit: Callable[[Cell], bool]
     ) -> Iterator[tuple[Cell, Record]]:
         """Run the cells that `admit` lets start, and yield each with its record when it ends."""
-        client, waiting = self._client, deque(cells)
+        client, waiting = self._client, deque(teams(cells))
         client.register_plugin(_Preparation())
         sources = {source: self._send(source) for source in {cell.source for cell in cells}}
         ended = as_completed(loop=client.loop)
@@ -65,18 +66,20 @@ class ClusterPool:
         def fill() -> None:
             room = sum(client.nthreads().values()) + _BACKLOG
             while waiting and len(self._running) < room:
-                if admit(cell := waiting.popleft()):
-                    call = cloudpickle.dumps(functools.partial(run_cell, cell.job))
-                    future = client.submit(spikewright_cell, call, sources[cell.source], pure=False)
-                    self._running[future] = cell
+                if team := list(filter(admit, waiting.popleft())):
+                    call = cloudpickle.dumps(functools.partial(run_team, [c.job for c in team]))
+                    data = sources[team[0].source]
+                    future = client.submit(spikewright_cell, call, data, pure=False)
+                    self._running[future] = team
                     ended.add(future)
 
         fill()
         for future in ended:
             if future.cancelled():
                 raise ConnectionError("the scheduler has gone, or has cancelled the study")
-            error = future.exception()
-            yield self._running.pop(future), failure(error) if error else future.result()
+            error, team = future.exception(), self._running.pop(future)
+            records = [failure(error)] * len(team) if error else future.result()
+            yield from zip(team, records, strict=True)
             fill()
 
     def _send(self, source: Source) -> Any:

@@ -8,6 +8,8 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
+from spikewright.simulations.backends import GpuBackend, find_backend
+from spikewright.simulations.gpu.sizing import WORKERS
 from spikewright.simulations.progress import progress_bar
 from spikewright.simulations.study.local import LocalPool
 from spikewright.simulations.study.plan import Cell
@@ -20,7 +22,7 @@ def execute(
     cells: Sequence[Cell], store: Store, n_jobs: int, scheduler: Any, verbose: bool | None
 ) -> None:
     """Run `cells`. If the disk fills, store those that have started, then raise OSError."""
-    pool = LocalPool(effective_n_jobs(n_jobs)) if scheduler is None else _cluster(scheduler)
+    pool = _local(cells, n_jobs) if scheduler is None else _cluster(scheduler)
     reserve, failures = Reserve(store.folder), 0
     disk_errors: list[OSError] = []
 
@@ -52,6 +54,14 @@ def execute(
             f"cannot write to {store.folder}: {disk_errors[0].strerror}. The finished cells are "
             "stored; make room, and run the study again to resume"
         ) from disk_errors[0]
+
+
+def _local(cells: Sequence[Cell], n_jobs: int) -> LocalPool:
+    """Refuse a back end that is missing here, and start no more workers than fit on a card."""
+    backends = map(find_backend, sorted({cell.job.model.backend for cell in cells}))
+    on_card = [each for each in backends if isinstance(each, GpuBackend) and each.on_card]
+    workers = effective_n_jobs(n_jobs)
+    return LocalPool(min(workers, WORKERS) if on_card else workers)
 
 
 def _cluster(scheduler: Any) -> Any:

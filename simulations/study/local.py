@@ -55,30 +55,34 @@ class LocalPool:
         Neighbouring cells share their builds, so each worker takes a stretch of them. One that
         runs out takes from the far end of the longest stretch.
         """
-        from spikewright.simulations.study.cell import failure, run_cell
+        from spikewright.simulations.study.cell import failure
+        from spikewright.simulations.study.side_by_side import run_team, teams
 
-        count = min(self._size, len(cells))
+        tasks = teams(cells)
+        count = min(self._size, len(tasks))
         queues = [
-            deque(cells[n * len(cells) // count : (n + 1) * len(cells) // count])
+            deque(tasks[n * len(tasks) // count : (n + 1) * len(tasks) // count])
             for n in range(count)
         ]
         self._workers = [_new_worker() for _ in queues]
-        running: dict[Future, tuple[int, Cell, bool]] = {}
+        running: dict[Future, tuple[int, list[Cell], bool]] = {}
 
-        def submit(number: int, cell: "Cell", again: bool) -> None:
+        def submit(number: int, team: list["Cell"], again: bool) -> None:
+            call = run_team, [cell.job for cell in team], team[0].source
             try:
-                future = self._workers[number].submit(run_cell, cell.job, cell.source)
+                future = self._workers[number].submit(*call)
             except BrokenProcessPool:
                 self._workers[number].shutdown(kill_workers=True)
                 self._workers[number] = _new_worker()
-                future = self._workers[number].submit(run_cell, cell.job, cell.source)
-            running[future] = number, cell, again
+                future = self._workers[number].submit(*call)
+            running[future] = number, team, again
 
         def start_next(number: int) -> None:
             while any(queues):
                 own = queues[number]
-                if admit(cell := own.popleft() if own else max(queues, key=len).pop()):
-                    return submit(number, cell, again=False)
+                waiting = own.popleft() if own else max(queues, key=len).pop()
+                if team := list(filter(admit, waiting)):
+                    return submit(number, team, again=False)
 
         # loky replaces a worker whose memory has grown, which is as it should be.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib")
@@ -86,13 +90,14 @@ class LocalPool:
             start_next(number)
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                number, cell, again = running.pop(future)
+                number, team, again = running.pop(future)
                 error = future.exception()
                 if isinstance(error, BrokenProcessPool) and not again:
-                    submit(number, cell, again=True)
+                    submit(number, team, again=True)
                     continue
                 start_next(number)
-                yield cell, failure(error) if error else future.result()
+                records = [failure(error)] * len(team) if error else future.result()
+                yield from zip(team, records, strict=True)
 
 
 def _new_worker() -> ProcessPoolExecutor:
@@ -110,6 +115,6 @@ def _prepare(parent: int) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     gc.disable()  # what imports make lasts, and need never be searched for garbage
-    importlib.import_module("spikewright.simulations.study.cell")
+    importlib.import_module("spikewright.simulations.study.side_by_side")
     gc.freeze()
     gc.enable()

@@ -24,6 +24,9 @@ ON_CARD tape_real *tape_reals;
 {% include "noise_uniform.h" %}
 {% endfilter %}
 
+// As a float, the number would make the functions of it single precision.
+#define noise_uniform(bits) tape_real(noise_uniform(bits))
+
 #define tape_pick(condition, value, otherwise) ((condition) ? (value) : (otherwise))
 
 // Brian2's own // goes through floating point.
