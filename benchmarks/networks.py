@@ -115,7 +115,7 @@ def plain_layers(network, rules=()):
     layers = []
     for number, each in enumerate(network.projections):
         neuron = network.layer(each.target).neuron
-        leak, fading = (math.exp(-network.dt / tau) if tau else 0 for tau in neuron.psp)
+        leak, fading = (math.exp(-network.dt / tau) if tau else 0.0 for tau in neuron.psp)
         layer = {
             "weights": None if isinstance(each.connectivity, OneToOne) else each.weights,
             "gain": float(each.gain * neuron.unit_weight * (1 - leak)),
