@@ -130,14 +130,14 @@ class Genn(GpuBackend):
         widths = []
         for lanes, each in zip(wiring, plan.blueprint.synapses, strict=True):
             distinct = {id(rows): rows for rows in lanes}.values()
-            most = [max(np.bincount(r[n]).max(initial=1) for r in distinct) for n in (0, 1)]
+            most = [max(int(np.bincount(r[n]).max(initial=1)) for r in distinct) for n in (0, 1)]
             sizes = np.array([np.prod(each.structure.source), np.prod(each.structure.target)])
             if each.structure.kind == "sparse":  # leave room for the synapses of other seeds
                 usual = 2 * lanes[0].shape[1] // sizes + 16
                 most = [1 << int(count - 1).bit_length() for count in np.maximum(most, usual)]
             if len(lanes) * max(np.multiply(sizes, most)) >= 2**32:
                 raise UnsupportedError(f"{each.name}, which pads to over 2**32 synapses in GeNN")
-            widths.append((int(most[0]), int(most[1])))
+            widths.append((most[0], most[1]))
         return widths
 
     def build(self, program: Program, widths: Widths, folder: Path) -> None:

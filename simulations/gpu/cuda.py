@@ -60,7 +60,7 @@ def generate(program: Program, folder: Path) -> None:
     )
 
 
-def compile_project(folder: Path, capability: int, optimise: bool = True) -> None:
+def compile_project(folder: Path, capability: int) -> None:
     """Compile and link ``main`` for a card of that compute capability."""
-    command = toolkit.nvcc_command(capability, optimise)
+    command = toolkit.nvcc_command(capability)
     toolkit.run_tool([*command, "cuda_main.cu", "-o", "main"], folder)

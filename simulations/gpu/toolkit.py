@@ -15,6 +15,7 @@ from spikewright.simulations.compiler import CompilerError, find_compiler
 
 TEMPLATES = Path(__file__).parent / "templates"
 NOISE_TEMPLATES = Path(__file__).parents[1] / "device/templates/shared"
+_CURAND = "libcurand.so.10"
 _CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
 
 
@@ -74,7 +75,7 @@ def find_curand() -> tuple[Path, Path]:
     wheels = spec.submodule_search_locations if (spec := find_spec("nvidia")) else None
     folders = [Path(wheel) / name for wheel in wheels or () for name in ("cu13", "curand")]
     for folder in [find_cuda(), *folders]:
-        for library in sorted(folder.glob("lib*/**/libcurand.so.10")):
+        for library in [*folder.glob(f"lib*/{_CURAND}"), *folder.glob(f"lib/*/{_CURAND}")]:
             if (folder / "include/curand_kernel.h").is_file():
                 return folder / "include", library
     raise MissingError("cuRAND (pip install '.[cuda]', or for CUDA 12 nvidia-curand-cu12)")
@@ -96,7 +97,7 @@ def find_genn() -> Path:
     )
 
 
-def nvcc_command(capability: int, optimise: bool = True) -> list[str]:
+def nvcc_command(capability: int) -> list[str]:
     """Return the start of a command that compiles and links one file for such a card."""
     (include, library), host = find_curand(), find_compiler()
     return [
@@ -104,8 +105,10 @@ def nvcc_command(capability: int, optimise: bool = True) -> list[str]:
         *(("-ccbin", *host) if len(host) == 1 else ()),  # it takes no command with arguments
         *("-x", "cu", f"-arch=sm_{capability}", "-w"),
         # Thrust needs C++17 under CUDA 13. No fast maths: NaN must stay visible.
-        *("-std=c++17", "-O2" if optimise else "-O0", "-rdc=true", "-I.", f"-I{include}"),
-        *(f"-L{library.parent}", f"-l:{library.name}", "-Xlinker", f"-rpath={library.parent}"),
+        *("-std=c++17", "-O2", "-rdc=true", "-I."),
+        # Beside a wheel's cuRAND may lie another version of CUDA, which must not be found first.
+        *("-Xcompiler", f"-idirafter{include}", "-Xlinker"),
+        f"--no-as-needed,{library},-rpath={library.parent}",
     ]
 
 
