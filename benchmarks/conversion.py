@@ -1,4 +1,4 @@
-"""The accuracies of converted networks in docs/conversion.md, in percent, for seed 42.
+"""The accuracies of converted networks in docs/papers.md, in percent, for seed 42.
 
 It reads sign_mnist/ and asl_digits/ in SPIKEWRIGHT_DATA. Trained ANNs are kept in output/, so each
 is trained once and converted in several ways; delete them to train anew.
