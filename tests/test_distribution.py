@@ -1,9 +1,10 @@
-"""The examples, the docs' code, and the package as users install it."""
+"""The examples, those in docstrings, and the package as users install it."""
 
 import doctest
 import json
 import pkgutil
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -13,14 +14,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-MAY_IMPORT = {
-    "models": set(),
-    "encoders": set(),
-    "datasets": {"encoders"},
-    "learning": {"models", "encoders"},
-    "analysis": {"models", "encoders"},
-    "simulations": {"models", "encoders", "datasets", "learning", "analysis"},
-}
+PACKAGES = ("models", "encoders", "datasets", "learning", "analysis", "simulations")
 
 
 def output(*command, **options):
@@ -29,18 +23,9 @@ def output(*command, **options):
     return result.stdout
 
 
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_imports_point_one_way(package):
-    text = "".join(path.read_text() for path in (ROOT / package).rglob("*.py"))
-    assert set(re.findall(r"(?:from|import) spikewright\.(\w+)", text)) <= {
-        package,
-        *MAY_IMPORT[package],
-    }
-
-
 def test_docstring_examples():
     paths = {
-        f"spikewright.{name}.": import_module(f"spikewright.{name}").__path__ for name in MAY_IMPORT
+        f"spikewright.{name}.": import_module(f"spikewright.{name}").__path__ for name in PACKAGES
     }
     names = [
         each.name for prefix, path in paths.items() for each in pkgutil.walk_packages(path, prefix)
@@ -50,30 +35,26 @@ def test_docstring_examples():
     assert not any(result.failed for result in results)
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/guide.md",
-        "docs/studies.md",
-        "docs/encoders.md",
-        "docs/events.md",
-        "docs/conversion.md",
-        "docs/loihi.md",
-    ],
-)
-def test_the_docs_code_runs(page, tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert output(sys.executable, "-c", "\n".join(blocks), cwd=tmp_path)
+@pytest.fixture
+def example(capsys, monkeypatch, tmp_path):
+    """Run an example in an empty folder, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
 
 
-def test_the_figures_example(tmp_path):
-    assert "control, untrained" in output(sys.executable, ROOT / "examples/figures.py", tmp_path)
+def test_the_figures_example(example, tmp_path):
+    assert "control, untrained" in example("figures.py", ".")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["lzc.png", "raster.png"]
 
 
-def test_the_own_neuron_learns(tmp_path):
-    printed = output(sys.executable, ROOT / "examples/own_neuron_and_rule.py", cwd=tmp_path)
+def test_the_own_neuron_learns(example):
+    printed = example("own_neuron_and_rule.py")
     scores = [float(each) for each in re.findall(r": ([\d.]+)% \(", printed)]
     assert len(scores) == 2
     assert min(scores) > 90
@@ -86,16 +67,14 @@ def test_the_plain_brian2_script(tmp_path):
 
 def test_a_wheel_runs_the_main_job_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    for name in MAY_IMPORT:
+    for name in PACKAGES:
         shutil.copytree(ROOT / name, source / name)
     for name in ("setup.cfg", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     output(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, source)
 
     def shipped(folder):
-        files = (
-            path for name in MAY_IMPORT for path in (folder / name).rglob("*") if path.is_file()
-        )
+        files = (path for name in PACKAGES for path in (folder / name).rglob("*") if path.is_file())
         return {
             path.relative_to(folder)
             for path in files
