@@ -10,6 +10,7 @@ from brian2 import Quantity, ms
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from spikewright.encoders.lazy import LazyBatch
 from spikewright.encoders.recordings import Recordings, as_recordings
 from spikewright.encoders.signals import Signals
 from spikewright.encoders.spike_trains import SpikeTrains
@@ -91,7 +92,7 @@ def each_sample(
         try:
             converted = convert(sample)
         except ValueError as error:
-            name = X.name(number) if isinstance(X, Recordings | Signals) else f"sample {number}"
+            name = X.name(number) if isinstance(X, LazyBatch) else f"sample {number}"
             raise ValueError(f"cannot encode {name}: {error}") from None
         yield converted
 

@@ -6,6 +6,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from spikewright.encoders.lazy import LazyBatch
+
 type Sensor = tuple[int, int, int]
 """Width, height and the number of polarities, in tonic's order."""
 
@@ -13,7 +15,7 @@ EVENT = np.dtype([("x", np.int64), ("y", np.int64), ("t", np.int64), ("p", np.in
 MAX_PIXELS = 2**25
 
 
-class Recordings:
+class Recordings(LazyBatch):
     """A batch of event recordings, each read only when it is used, and never kept.
 
     A whole number gives one recording: a structured array with the fields ``x``, ``y``, ``t`` (in
@@ -45,14 +47,6 @@ class Recordings:
     def shape(self) -> tuple[int, ...]:
         """One axis, of recordings. With it, scikit-learn splits them without reading any."""
         return self.rows.shape
-
-    def name(self, sample: int) -> str:
-        """Return a recording's file if the source has `names`, and otherwise its number."""
-        names = getattr(self.source, "names", None)
-        return f"sample {sample}" if names is None else str(names[self.rows[sample]])
-
-    def __len__(self) -> int:
-        return len(self.rows)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (_data_of(self.source[row]) for row in self.rows.tolist())

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spikewright.encoders.lazy import LazyBatch
 
-class Signals:
+
+class Signals(LazyBatch):
     """A batch of trials, which may differ in length.
 
     A whole number gives one trial, as floats of shape (time, channels). A slice, an index array or
@@ -53,14 +55,6 @@ class Signals:
     def shape(self) -> tuple[int, ...]:
         """Trials, the longest one's length, and channels."""
         return len(self), int(self.lengths.max(initial=0)), len(self.channels)
-
-    def name(self, sample: int) -> str:
-        """Return where a trial comes from if the source has `names`, and otherwise its number."""
-        names = getattr(self.source, "names", None)
-        return f"sample {sample}" if names is None else str(names[self.rows[sample]])
-
-    def __len__(self) -> int:
-        return len(self.rows)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[sample] for sample in range(len(self)))
