@@ -54,10 +54,10 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         Passes over the training data.
     encoder : Encoder, optional
         By default chosen by the kind of data; see `default_encoder`.
-    readout : {"lzc", "count", "first-spike", "peak", "vote", "ridge"} or Readout
+    readout : {"lzc", "binned-lzc", "count", "first-spike", "peak", "vote", "ridge"} or Readout
         How the output layer's response becomes a class.
-    backend : {"cpp", "standalone", "numpy"}
-        Our compiled back end, stock Brian2 standalone, or Brian2 without a compiler.
+    backend : {"cpp", "standalone", "numpy", "cuda", "genn", "genn-cpu"}
+        Our compiled back end, stock Brian2 standalone, Brian2 without a compiler, or a GPU's.
     architecture : Architecture or Network, optional
         By default `Feedforward`; for signals, and rasters of 100 steps or more, `Columns`. A
         `Network` is copied and used as it is, with its own neurons.
@@ -84,10 +84,12 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray
     encoder_, network_, readout_
         The fitted parts.
-    segment_ : int
+    segment_ : int or None
+        The steps in a segment; None if samples stay whole.
     history_ : dict
         What the rule reported, such as the validation accuracy of each epoch.
     fit_seconds_ : float
+        The time that all training took.
 
     Examples
     --------
