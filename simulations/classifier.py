@@ -85,7 +85,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     encoder_, network_, readout_
         The fitted parts.
     segment_ : int or None
-        The steps in a segment; None if samples stay whole.
+        The steps in a segment; those of a whole sample, if samples are not cut.
     history_ : dict
         What the rule reported, such as the validation accuracy of each epoch.
     fit_seconds_ : float

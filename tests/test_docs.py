@@ -83,6 +83,7 @@ def own_files(tmp_path_factory):
     ann = read_onnx(shutil.copy(ROOT / "tests/learning/onnx/keras_mlp.onnx", folder / "model.onnx"))
     X = rng.normal(size=(400, *ann.input_shape)).astype("f")
     np.savez(folder / "my-data.npz", X=X, y=np.argmax(ann_scores(ann, X), axis=1))
+    np.savez(folder / "unseen.npz", X=-X[:3])
     Image.fromarray(255 * np.tri(32, dtype=np.uint8)).save(folder / "photo.jpg")
     trials = pd.DataFrame(rng.normal(size=(24, 128)).cumsum(axis=1)).add_prefix("x")
     trials = trials.assign(Condition=["rest", "task"] * 12, Patient=list("AABBCC") * 4)
