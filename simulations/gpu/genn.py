@@ -5,6 +5,7 @@ which copies spikes and calls the host in each step, gives way to ``templates/ge
 """
 
 import contextlib
+import functools
 import io
 import shlex
 import sys
@@ -24,59 +25,62 @@ from spikewright.simulations.compiler import find_compiler
 from spikewright.simulations.gpu import toolkit
 from spikewright.simulations.gpu.program import Program, instantiated
 
-# brian2genn imports pkg_resources, which is gone, for a method that is not used here.
-_stand_in: Any = SimpleNamespace(parse_version=None)
-try:
-    sys.modules.setdefault("pkg_resources", _stand_in)
-    from brian2genn.codeobject import GeNNCodeObject
-    from brian2genn.device import GeNNDevice
-    from brian2genn.genn_generator import GeNNCodeGenerator
-finally:
-    if sys.modules["pkg_resources"] is _stand_in:
-        del sys.modules["pkg_resources"]
-
-
-class _Generator(GeNNCodeGenerator):
-    def translate_statement_sequence(self, scalar: Any, vector: Any) -> Any:
-        # brian2genn's synapses drop the statements that are the same for all of them.
-        joined = {block: [*scalar[block], *vector[block]] for block in vector}
-        return super().translate_statement_sequence({block: [] for block in scalar}, joined)
-
-
-GeNNCodeObject.generator_class = _Generator
-GeNNCodeObject.__abstractmethods__ = (
-    frozenset()
-)  # compile_block and run_block, which it never calls
-for _name in ("int", "clip", "exprel", "expm1", "log1p"):
-    DEFAULT_FUNCTIONS[_name].implementations.add_implementation(
-        GeNNCodeGenerator, None, name=_name if _name in ("expm1", "log1p") else f"mended_{_name}"
-    )
-
 _GONE = ("objects.h", "objects.cpp", "brianlib/randomkit/randomkit.cc")
 
 
-class _Device(GeNNDevice):
-    def activate(self, **options: Any) -> None:
-        CPPStandaloneDevice.activate(self, **options)  # brian2genn's changes preferences for good
+@functools.cache
+def _mended_device() -> Any:
+    """Import brian2genn, mend it in memory, and return a class for its device."""
+    # brian2genn imports pkg_resources, which is gone, for a method that is not used here.
+    stand_in: Any = SimpleNamespace(parse_version=None)
+    try:
+        sys.modules.setdefault("pkg_resources", stand_in)
+        from brian2genn.codeobject import GeNNCodeObject
+        from brian2genn.device import GeNNDevice
+        from brian2genn.genn_generator import GeNNCodeGenerator
+    finally:
+        if sys.modules["pkg_resources"] is stand_in:
+            del sys.modules["pkg_resources"]
 
-    def add_parameter(self, model: Any, name: str, constant: Any) -> None:
-        number = SimpleNamespace(value=float(constant.value))  # NumPy 2's repr is not C++
-        super().add_parameter(model, name, number)
+    class Generator(GeNNCodeGenerator):
+        def translate_statement_sequence(self, scalar: Any, vector: Any) -> Any:
+            # brian2genn's synapses drop the statements that are the same for all of them.
+            joined = {block: [*scalar[block], *vector[block]] for block in vector}
+            return super().translate_statement_sequence({block: [] for block in scalar}, joined)
 
-    def add_array_variable(self, model: Any, name: str, variable: Any) -> None:
-        if name != "i":  # GeNN knows the index, which nobody would fill in here
-            super().add_array_variable(model, name, variable)
+    GeNNCodeObject.generator_class = Generator
+    # It lacks compile_block and run_block, which Brian2 requires and it never calls.
+    GeNNCodeObject.__abstractmethods__ = frozenset()
+    for name in ("int", "clip", "exprel", "expm1", "log1p"):
+        DEFAULT_FUNCTIONS[name].implementations.add_implementation(
+            GeNNCodeGenerator, None, name=name if name in ("expm1", "log1p") else f"mended_{name}"
+        )
 
-    def collect_synapses_variables(self, model: Any, pathway: str, code: Any) -> None:
-        # GeNN 4 reads both sides' variables in any pathway; brian2genn allows it in one.
-        super().collect_synapses_variables(model, "dynamics", code)
+    class Device(GeNNDevice):
+        def activate(self, **options: Any) -> None:
+            # brian2genn's own changes the caller's preferences for good.
+            CPPStandaloneDevice.activate(self, **options)
+
+        def add_parameter(self, model: Any, name: str, constant: Any) -> None:
+            number = SimpleNamespace(value=float(constant.value))  # NumPy 2's repr is not C++
+            super().add_parameter(model, name, number)
+
+        def add_array_variable(self, model: Any, name: str, variable: Any) -> None:
+            if name != "i":  # GeNN knows the index, which nobody would fill in here
+                super().add_array_variable(model, name, variable)
+
+        def collect_synapses_variables(self, model: Any, pathway: str, code: Any) -> None:
+            # GeNN 4 reads both sides' variables in any pathway; brian2genn allows it in one.
+            super().collect_synapses_variables(model, "dynamics", code)
+
+    return Device
 
 
 def generate(
     program: Program, widths: Sequence[tuple[int, int]], folder: Path, on_card: bool
 ) -> None:
     """Write the project. `widths` holds each link's most synapses from and onto one neuron."""
-    device = _Device()
+    device = _mended_device()()
     preferences = {"devices.genn.connectivity": "SPARSE", "codegen.cpp.headers": []}
     with (
         contextlib.redirect_stdout(io.StringIO()),

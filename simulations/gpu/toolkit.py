@@ -63,7 +63,7 @@ def find_cuda() -> Path:
     else:
         folders = [Path(nvcc).resolve().parents[1] for nvcc in [shutil.which("nvcc")] if nvcc]
         folders.append(Path("/usr/local/cuda"))
-    for folder in folders:
+    for folder in (each for top in folders for each in (top, *top.glob("targets/*"))):  # conda's
         if (folder / "bin/nvcc").is_file() and (folder / "include/cuda.h").is_file():
             return folder.absolute()
     where = f"is not in CUDA_PATH, {chosen}" if chosen else "was not found"
@@ -73,7 +73,8 @@ def find_cuda() -> Path:
 def find_curand() -> tuple[Path, Path]:
     """Return cuRAND's include folder and its library, from the toolkit or else from its wheel."""
     wheels = spec.submodule_search_locations if (spec := find_spec("nvidia")) else None
-    folders = [Path(wheel) / name for wheel in wheels or () for name in ("cu13", "curand")]
+    # CUDA 12's wheel comes first, since it works with the drivers of both.
+    folders = [Path(wheel) / name for name in ("curand", "cu13") for wheel in wheels or ()]
     for folder in [find_cuda(), *folders]:
         for library in [*folder.glob(f"lib*/{_CURAND}"), *folder.glob(f"lib/*/{_CURAND}")]:
             if (folder / "include/curand_kernel.h").is_file():
@@ -101,7 +102,7 @@ def nvcc_command(capability: int) -> list[str]:
     """Return the start of a command that compiles and links one file for such a card."""
     (include, library), host = find_curand(), find_compiler()
     return [
-        str(find_cuda() / "bin/nvcc"),
+        str((find_cuda() / "bin/nvcc").resolve()),  # through a link, it misses its own headers
         *(("-ccbin", *host) if len(host) == 1 else ()),  # it takes no command with arguments
         *("-x", "cu", f"-arch=sm_{capability}", "-w"),
         # Thrust needs C++17 under CUDA 13. No fast maths: NaN must stay visible.

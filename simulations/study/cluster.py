@@ -13,7 +13,7 @@ import cloudpickle
 from distributed import Client, WorkerPlugin, as_completed
 
 from spikewright.simulations.study.cell import Record, failure
-from spikewright.simulations.study.local import ONE_THREAD
+from spikewright.simulations.study.local import ENVIRONMENT
 from spikewright.simulations.study.plan import Cell
 from spikewright.simulations.study.side_by_side import run_team, teams
 from spikewright.simulations.study.sources import Source
@@ -28,7 +28,7 @@ class _Preparation(WorkerPlugin):
     idempotent = True
 
     def setup(self, worker: Any) -> None:
-        os.environ.update(ONE_THREAD)
+        os.environ.update(ENVIRONMENT)
 
 
 class ClusterPool:

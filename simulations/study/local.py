@@ -31,6 +31,8 @@ ONE_THREAD = dict.fromkeys(
     "1",
 )
 """A cell gets one core. Sums then also keep their order, so any machine's workers agree."""
+ENVIRONMENT = ONE_THREAD | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+"""Otherwise the first worker's JAX would take three quarters of a card's memory."""
 
 
 class LocalPool:
@@ -101,7 +103,7 @@ class LocalPool:
 
 
 def _new_worker() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, initializer=_prepare, initargs=(os.getpid(),), env=ONE_THREAD)
+    return ProcessPoolExecutor(1, initializer=_prepare, initargs=(os.getpid(),), env=ENVIRONMENT)
 
 
 def _prepare(parent: int) -> None:
