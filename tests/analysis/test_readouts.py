@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from spikewright.analysis import (
+    BinnedLZCReadout,
     CountReadout,
     FirstSpikeReadout,
     PeakReadout,
@@ -15,6 +16,7 @@ from spikewright.analysis import (
     VoteReadout,
     plot_lzc_histogram,
     plot_raster,
+    population_lzc,
     score,
 )
 from spikewright.analysis.readouts import EXAMPLES
@@ -93,6 +95,15 @@ def test_features_by_hand():
     assert FirstSpikeReadout().features(response).tolist() == [[2, 1]]
     assert PeakReadout().features(response).tolist() == [[0, 2.5]]
     assert RidgeReadout(bins=2).features(response).tolist() == [[1, 0, 2, 0, 1, 0, 0, 1]]
+
+
+def test_binned_lzc_is_that_of_each_bin():
+    raster = np.random.default_rng(0).random((3, 101, 6)) < 0.2
+    bins = [population_lzc(SpikeTrains(part), 3) for part in np.split(raster, [51], axis=1)]
+    response = Response(SpikeTrains(raster), 3)
+    np.testing.assert_array_equal(BinnedLZCReadout().features(response), np.hstack(bins))
+    with pytest.raises(ValueError, match="60 bins need 120 steps"):
+        BinnedLZCReadout(60).features(response)
 
 
 def test_scores_by_hand():
