@@ -83,6 +83,7 @@ def test_what_cannot_run_is_refused_by_name(case, rule, message):
 
 def test_a_rules_event_cannot_share_a_layer_with_delayed_spikes(case):
     made = case("projections")
+    del made.rules[8]
     made.network.projections[8].delay = 1
     with pytest.raises(ValueError, match="own event on the layer 's'"):
         program(made)
