@@ -1,5 +1,6 @@
 PYTHON ?= $(shell command -v python3.12 || command -v python3.13 || command -v python3)
 VENV ?= .venv
+PEER_PYTHON ?= output/peers/venv/bin/python
 BIN := $(VENV)/bin
 PACKAGES := models encoders datasets learning analysis simulations
 # A strict editable install links each file, so adding one needs a new install.
@@ -22,12 +23,17 @@ lint: install
 brian2-suite: install compiler
 	$(BIN)/python tests/brian2_suite.py
 
-benchmarks: install compiler
-	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
-	for script in simulation lzc backprop conv encoders memory study conversion_speed; do $(BIN)/python benchmarks/$$script.py || exit; done
+benchmarks: install compiler $(PEER_PYTHON)
+	PEER_PYTHON=$(PEER_PYTHON) $(BIN)/python benchmarks/run.py $(NAMES)
+
+output/peers/venv/bin/python: benchmarks/requirements.txt
+	"$(PYTHON)" -m venv --clear --copies output/peers/venv
+	$@ -m pip install --quiet -r $< && \
+	  $@ -m pip install --quiet --no-deps bindsnet==0.3.4 spikingjelly==2.0.0 || { rm $@; exit 1; }
+	@touch $@
 
 accuracy: install compiler
-	for script in accuracy conversion conv_events loihi_costs; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in accuracy conversion conv_events loihi_costs it_positions; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 gpu: install genn compiler
 	$(BIN)/spikewright backends

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 
 from spikewright.datasets.failures import naming
@@ -14,6 +14,7 @@ from spikewright.encoders.recordings import EVENT, Sensor, check_sensor
 SUFFIXES = (".bin", ".aedat4", ".dat", ".raw")
 MAX_EVENTS = 10**8
 _BIN_BYTES = 5  # an event
+_OVERFLOW_ROW = 240  # marks an overflow of the clock, and is no event
 # Stands in for a size that a Prophesee header leaves out. No sensor is square and this large.
 _UNSTATED = (2048, 2048)
 
@@ -65,9 +66,23 @@ def extent(recordings: Iterator[np.ndarray]) -> Sensor:
 
 def parse_bin(content: bytes) -> np.ndarray:
     """Decode the bytes of a ``.bin`` file."""
-    from tonic.io import read_mnist_file
+    return _decode(np.frombuffer(content, np.uint8)).view(EVENT)
 
-    return read_mnist_file(BytesIO(content), EVENT, is_stream=True)
+
+@numba.njit(cache=True, nogil=True)
+def _decode(content: np.ndarray) -> np.ndarray:
+    """Return x, y, t and p of each event in turn: what tonic's reader gives, in one pass."""
+    events, count, overflow = np.empty(len(content) // _BIN_BYTES * 4, np.int64), 0, 0
+    for start in range(0, len(content) - _BIN_BYTES + 1, _BIN_BYTES):
+        x, y, high = content[start], content[start + 1], np.int64(content[start + 2])
+        if y == _OVERFLOW_ROW:
+            overflow += 2**13
+            continue
+        time = (high & 127) << 16 | np.int64(content[start + 3]) << 8 | np.int64(content[start + 4])
+        events[count], events[count + 1] = x, y
+        events[count + 2], events[count + 3] = time + overflow, high >> 7
+        count += 4
+    return events[:count]
 
 
 def check_bin_size(size: int) -> None:

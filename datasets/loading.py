@@ -36,7 +36,7 @@ PRESETS = {
 TASKS = (*PRESETS, "patterns")
 READING = (
     *("image_size", "colour", "groups", "label", "group", "variable", "rate", "unit", "dt"),
-    *("window", "channels", "events", "classes", "axes", "decimal"),
+    *("window", "channels", "events", "classes", "axes", "decimal", "match"),
 )
 """The arguments of `load` that say how files are read."""
 
@@ -63,6 +63,7 @@ def load(
     classes: Names | None = None,
     axes: Sequence[str] | str | None = None,
     decimal: str | None = None,
+    match: Sequence[str] | str | None = None,
 ) -> Dataset:
     """Load a built-in task or ``"nmnist"`` by name, a file, a folder, a zip, or an object.
 
@@ -105,6 +106,8 @@ def load(
         The order of an array's or a table's axes, such as ``"samples,channels,time"``.
     decimal
         ``"comma"`` or ``"point"``, for a table that could have either.
+    match
+        The label fields by which the trials of neurons that were recorded apart are joined.
 
     Examples
     --------
@@ -122,7 +125,7 @@ def load(
     form = ImageFormat(image_size, colour)
     naming = {"label": label, "group": group, "variable": variable, "channels": channels}
     timing = {"rate": rate, "unit": unit, "dt": dt, "window": window, "events": events}
-    reading = Reading(**naming, **timing, classes=classes, axes=axes, decimal=decimal)
+    reading = Reading(**naming, **timing, classes=classes, axes=axes, decimal=decimal, match=match)
     data = _load(source, samples, random_state, form, groups == "runs", reading)
     if groups and (data.groups is None or not isinstance(data.X, np.ndarray)):
         raise ValueError(f"groups='runs' needs numbered images by class, and {source} has none")

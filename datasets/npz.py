@@ -15,7 +15,7 @@ from spikewright.datasets.failures import DAMAGE, MAX_BYTES, naming
 from spikewright.datasets.variables import RATES
 from spikewright.encoders import SpikeTrains
 
-FORMAT, VERSION = "spikewright-spikes", 1
+FORMAT, VERSION = "spikewright-spikes", 2
 
 
 def has_plain_layout(path: Path) -> bool:
@@ -77,9 +77,10 @@ def save_spikes(path: str | Path, data: Dataset, overwrite: bool = False) -> Non
     if not isinstance(spikes, SpikeTrains):
         raise ValueError(f"only SpikeTrains can be saved; got {type(spikes).__name__}")
     columns = {name: getattr(data, name) for name in ("y", "groups", "is_test")}
+    columns["lengths"] = spikes.lengths
     arrays: dict[str, Any] = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 1 if spikes.lengths is None else VERSION,  # the lowest that holds them
         "packed": spikes.packed,
         "shape": spikes.shape,
         "dt": float(spikes.dt),
@@ -102,10 +103,10 @@ def _holds_spikes(file: Mapping[str, np.ndarray]) -> bool:
 
 
 def _spikes(file: Mapping[str, np.ndarray]) -> SpikeTrains:
-    if "version" in file and (version := file["version"].tolist()) != VERSION:
+    if "version" in file and (version := file["version"].tolist()) not in (1, VERSION):
         raise ValueError(
-            f"it has format version {version}, and this release reads version {VERSION}; upgrade "
-            "Spikewright"
+            f"it has format version {version}, and this release reads up to version {VERSION}; "
+            "upgrade Spikewright"
         )
     if missing := {"version", "packed", "shape", "dt"} - set(file):
         raise ValueError(f"it lacks the entry {min(missing)}")
@@ -113,4 +114,5 @@ def _spikes(file: Mapping[str, np.ndarray]) -> SpikeTrains:
     fits = len(shape) > 1 and packed.shape == (shape[0], -(-prod(shape[1:]) // 8))
     if not fits or min(shape) < 0 or packed.dtype != np.uint8:
         raise ValueError(f"its bytes do not fit spikes of the shape {tuple(shape)}")
-    return SpikeTrains.from_packed(np.ascontiguousarray(packed), shape, file["dt"] * second)
+    spikes = SpikeTrains.from_packed(np.ascontiguousarray(packed), shape, file["dt"] * second)
+    return spikes.with_lengths(file["lengths"]) if "lengths" in file else spikes

@@ -46,9 +46,13 @@ def load_rasters(entries: list[Entry], reading: Reading) -> Dataset:
     for entry, own in zip(entries, fields, strict=True):
         if odd := set(own["label"].tolist()) ^ set(fields[0]["label"].tolist()):
             raise ValueError(f"only one of {entries[0]} and {entry} has the label {min(odd)!r}")
+    shared = [key for key in fields[0] if key[0] == "." and all(key in own for own in fields)]
+    if chosen := reading.take("match"):
+        names = [key[1:] for key in shared]
+        keys, shared = keys + [shared[position(each, names, "label field")] for each in chosen], []
     rows = _matched(fields, keys)
     enough = _KEPT * rows.shape[1]
-    for key in [key for key in fields[0] if key not in keys and all(key in f for f in fields)]:
+    for key in shared:
         if (finer := _matched(fields, [*keys, key])).shape[1] >= enough:
             keys, rows = [*keys, key], finer
 

@@ -121,10 +121,10 @@ def _name(key: str, value: Any) -> str | int:
     return int(value) if re.fullmatch(r"-?[0-9]+", str(value)) else str(value)
 
 
-def _channels(key: str, value: Any) -> list[str | int]:
+def _names(key: str, value: Any) -> list[str | int]:
     names = [_name(key, each) for each in _items(value)]
     if not names or len(set(names)) < len(names):
-        raise ValueError(f"channels needs one or more channels, each once; got {value!r}")
+        raise ValueError(f"{key} needs one or more names or numbers, each once; got {value!r}")
     return names
 
 
@@ -211,7 +211,8 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "unit": _unit,
     "dt": _dt,
     "window": _window,
-    "channels": _channels,
+    "channels": _names,
+    "match": _names,
     "events": _mapping,
     "classes": _mapping,
     "axes": _axes,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from brian2 import Quantity, ms
-from scipy.ndimage import gaussian_filter
 
 from spikewright.encoders.base import Samples
 from spikewright.encoders.images import grey
@@ -153,6 +152,8 @@ class DoGEncoder(TTFSEncoder):
         return (2, *shape)
 
     def _drive(self, fractions: np.ndarray) -> np.ndarray:
+        from scipy.ndimage import gaussian_filter  # slow to import
+
         centre, surround = (
             gaussian_filter(fractions, sigma, axes=(1, 2)) for sigma in (self.centre, self.surround)
         )

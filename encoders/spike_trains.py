@@ -5,7 +5,7 @@ from math import prod
 from typing import Any, Self
 
 import numpy as np
-from brian2 import Quantity, SpikeGeneratorGroup, SpikeMonitor, have_same_dimensions, ms, second
+from brian2 import Quantity, SpikeGeneratorGroup, SpikeMonitor, ms, second
 from numpy.typing import ArrayLike
 
 _CHUNK_BITS = 2**23
@@ -41,7 +41,7 @@ class SpikeTrains:
         array = np.asarray(spikes)
         if array.ndim < 2:
             raise ValueError(f"spikes need the axes (samples, steps, ...); got shape {array.shape}")
-        built = self.from_chunks(lambda part: _as_bits(array[part]), array.shape, dt)
+        built = self.from_chunks(lambda part: as_bits(array[part]), array.shape, dt)
         self.packed, self.shape, self.dt = built.packed, built.shape, built.dt
 
     @classmethod
@@ -217,11 +217,12 @@ class SpikeTrains:
 
 def is_duration(value: Any) -> bool:
     """Tell whether `value` is one positive, finite time with a unit."""
-    timed = isinstance(value, Quantity) and have_same_dimensions(value, second)
+    timed = isinstance(value, Quantity) and value.dim is second.dim  # dimensions are singletons
     return timed and value.ndim == 0 and 0 < float(value) < np.inf
 
 
-def _as_bits(values: np.ndarray) -> np.ndarray:
+def as_bits(values: np.ndarray) -> np.ndarray:
+    """Return zeros and ones as booleans, and refuse any other value."""
     if values.dtype == bool:
         return values
     bits = values == 1

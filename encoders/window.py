@@ -2,13 +2,13 @@
 
 from numbers import Integral
 
+import numba
 import numpy as np
 from brian2 import Quantity, ms
-from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.utils import check_scalar
 
 from spikewright.encoders.base import Encoder, Samples
-from spikewright.encoders.spike_trains import SpikeTrains
+from spikewright.encoders.spike_trains import SpikeTrains, as_bits
 
 MIN_STEPS = 16
 
@@ -53,20 +53,26 @@ class WindowEncoder(Encoder):
         return len(shape) == 1 if self.unequal_ else super()._accepts(shape)
 
     def _encode(self, X: Samples) -> SpikeTrains:
-        bits = X if isinstance(X, SpikeTrains) else SpikeTrains(X)
-        steps = -(-bits.own_steps() // self.hop_)
+        lengths = X.lengths if isinstance(X, SpikeTrains) else None
+        own = np.full(len(X), X.shape[1]) if lengths is None else lengths
+        shape = (len(X), -(-X.shape[1] // self.hop_), self.size)
 
         def windows(part: slice) -> np.ndarray:
-            own, places = bits[part], np.arange(bits.steps + self.size - 1)
-            if own.lengths is None:
-                wrapped = np.pad(np.asarray(own), ((0, 0), (0, self.size - 1)), mode="wrap")
-            else:
-                ends = np.maximum(own.lengths, 1)[:, None]
-                wrapped = np.take_along_axis(np.asarray(own), places % ends, axis=1)
-            shown = sliding_window_view(wrapped, self.size, axis=1)[:, :: self.hop_]
-            if own.lengths is None:
-                return shown
-            return shown & (np.arange(shown.shape[1]) < steps[part, None])[..., None]
+            shown = np.zeros((part.stop - part.start, *shape[1:]), bool)
+            _show(np.ascontiguousarray(as_bits(np.asarray(X[part]))), own[part], self.hop_, shown)
+            return shown
 
-        shape = (len(bits), -(-bits.steps // self.hop_), self.size)
-        return SpikeTrains.from_chunks(windows, shape, self.dt).with_lengths(steps)
+        spikes = SpikeTrains.from_chunks(windows, shape, self.dt)
+        return spikes if lengths is None else spikes.with_lengths(-(-lengths // self.hop_))
+
+
+@numba.njit(cache=True, nogil=True)
+def _show(bits: np.ndarray, lengths: np.ndarray, hop: int, shown: np.ndarray) -> None:
+    for sample, length in enumerate(lengths):
+        for step in range(-(-length // hop)):
+            start, done = step * hop, 0
+            while done < shown.shape[2]:
+                source, target = bits[sample, start:length], shown[sample, step, done:]
+                for place in range(min(len(source), len(target))):
+                    target[place] = source[place]
+                start, done = 0, done + len(source)

@@ -103,7 +103,8 @@ class Backprop(Rule):
         descent = Descent(trainer.network, steps, self.goal, self.learn_neurons, seed, recipe)
         best, best_loss, best_epoch = descent.snapshot(), math.inf, 0
         for epoch in range(epochs):
-            batches, losses = equal_batches(rng.permutation(rest), self.batch_size), []
+            order = trainer.balanced(rng.permutation(rest))
+            batches, losses = equal_batches(order, self.batch_size), []
             for number, batch in enumerate(batches):
                 progress = (epoch + number / len(batches)) / epochs
                 rate = self.rate * annealing(progress)

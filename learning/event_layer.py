@@ -60,6 +60,8 @@ class EventLayer:
     @classmethod
     def find(cls, network: Network, graph: Graph) -> Self | None:
         """Return the first layer that learns, if it can be run event by event."""
+        if jax.default_backend() != "cpu":  # a GPU is faster at dense products
+            return None
         links = network.projections
         learning = {each.target for each in links if each.plastic}
         layer = next(each for each in network.layers if each.name in learning)

@@ -128,6 +128,9 @@ class Trainer(Protocol):
     def spikes(self, samples: np.ndarray) -> SpikeTrains:
         """Return the encoded samples."""
 
+    def balanced(self, samples: np.ndarray) -> np.ndarray:
+        """Return as many samples, drawn from these so that no class is far rarer than another."""
+
     def present(
         self, rule: "LocalRule", samples: np.ndarray, progress: tuple[float, float]
     ) -> None:

@@ -17,6 +17,7 @@ from spikewright.analysis import Readout
 from spikewright.analysis.readouts import make_readout
 from spikewright.encoders import Encoder, SpikeInput, SpikeTrains, default_encoder
 from spikewright.encoders.base import check_samples
+from spikewright.encoders.continuous import SignalEncoder
 from spikewright.encoders.segments import check_lengths, segment_for
 from spikewright.learning import Rule
 from spikewright.learning.validation import check_groups
@@ -177,7 +178,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
         `record` adds traces of state variables, as ``result["output.v"]`` of shape (samples,
         steps, neurons), for each layer that has the variable. With `repeats`, each sample fills
-        that many consecutive rows, each with noise of its own. Samples run whole, not in segments.
+        that many consecutive rows, each with noise of its own. A sample's segments run on as one.
         """
         return record_layers(self._runner(), self.encode(X), layers, record, repeats)
 
@@ -192,9 +193,9 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         # Our encoders take each sample by itself, and do their work outside Python's lock.
         if threads > 1 and isinstance(encoder, Encoder) and _is_large_array(X):
             parts = np.array_split(check_samples(X), min(threads, len(X)))
-            spikes = SpikeTrains.concatenate(list(map_ahead(encoder.transform, parts, threads)))
+            spikes = SpikeTrains.concatenate(list(map_ahead(self._transform, parts, threads)))
         else:
-            spikes = encoder.transform(X)
+            spikes = self._transform(X)
         check_lengths(spikes, self.segment_, X)
         return spikes
 
@@ -222,6 +223,11 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
     ) -> dict[str, np.ndarray]:
         return evaluation.control_predictions(self, train, X, predicted)
 
+    def _transform(self, X: Any) -> SpikeTrains:
+        if isinstance(self.encoder_, SignalEncoder) and self.segment_:
+            return self.encoder_.transform_segments(X, self.segment_)
+        return self.encoder_.transform(X)
+
     def _unfitted(self) -> Self:
         return type(self)(**self.get_params(deep=False))
 
@@ -246,19 +252,20 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
         if first:
             encoder = self.encoder or default_encoder(X, layer_sizes(self.size)[0])
             self.encoder_ = clone(encoder).fit(X)
+            self.segment_ = self.segment or getattr(self.encoder_, "segment_", None)
             self.readout_ = make_readout(self.readout)
             self.seed_ = settle_seed(self.random_state)
             self.presentations_, self.fit_seconds_ = 0, 0.0
             self.rates_: dict[str, float] = {}
             self.history_: dict[str, list[Any]] = {}
-        spikes = self.encoder_.transform(X)
+        spikes = self._transform(X)
         if not isinstance(spikes, SpikeTrains):
             raise ValueError(f"encoder must return SpikeTrains; got {type(spikes).__name__}")
         labels = self._number_labels(y, classes, len(spikes))
         rng = np.random.default_rng([self.seed_, self.presentations_])
         if first:
             continuous = getattr(self.encoder_, "continuous", False)
-            self.segment_ = self.segment or segment_for(spikes.own_steps(), continuous)
+            self.segment_ = self.segment_ or segment_for(spikes.own_steps(), continuous)
             self.network_ = self._build(spikes, continuous, rng)
         check_lengths(spikes, self.segment_, X)
         with progress_bar("Training", self.verbose) as report:

@@ -1,5 +1,6 @@
 """Random numbers that are a function of a key, so that every back end draws the same ones."""
 
+import functools
 import itertools
 import re
 import zlib
@@ -77,4 +78,9 @@ def presentation_keys(seed: int, first: int, count: int) -> np.ndarray:
 def content_keys(seed: int, spikes: SpikeTrains, trial: int = 0) -> np.ndarray:
     """Return keys that depend on each sample's own spikes, and not on its place in a batch."""
     checksums = [zlib.crc32(row) for row in np.ascontiguousarray(spikes.packed)]
-    return noise_mix(noise_mix(noise_mix(seed, 0), trial), checksums)
+    return noise_mix(_trial_key(seed, trial), checksums)
+
+
+@functools.lru_cache(maxsize=64)
+def _trial_key(seed: int, trial: int) -> int:
+    return int(noise_mix(noise_mix(seed, 0), trial))

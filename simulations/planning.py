@@ -13,6 +13,8 @@ from spikewright.models.neuron import parse_equations
 from spikewright.simulations.blueprint import Blueprint, Values
 from spikewright.simulations.drafting import draft, geometry, rule_prefix
 
+_PLAIN = (str, int, float, type(None))
+
 
 @dataclass
 class Plan:
@@ -42,12 +44,14 @@ def plan(
     Equal plans share one blueprint, which must not be changed.
     """
     rules = rules or {}
-    layers = [(x.name, x.shape, x.neuron, list(x.values)) for x in network.layers]
+    layers = [(x.name, *x.shape, _frozen(x.neuron), *x.values) for x in network.layers]
     links = [
-        (x.source, x.target, x.delay, x.synapse, x.connectivity.kind, geometry(x.connectivity))
+        (x.source, x.target, x.delay, _frozen(x.synapse), x.connectivity.kind)
+        + (tuple(geometry(x.connectivity).values()) if x.connectivity.shared else ())
         for x in network.projections
     ]
-    drafts = _drafts(_frozen((network.input_shape, layers, links, dtype, dict(rules), traces)))
+    settings = dtype, _frozen(dict(rules)), _frozen(traces)
+    drafts = _drafts((tuple(network.input_shape), *layers, *links, *settings))
     if not drafts:
         drafts.append(draft(network, dtype, rules, traces))
     blueprint, constants = drafts[0]
@@ -62,16 +66,16 @@ def _drafts(description: Hashable) -> list[tuple[Blueprint, Values]]:
     return []
 
 
-def _frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> Any:
     """Return something hashable that is equal only for equal contents."""
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, _PLAIN):
         return value
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         return value.tobytes(), value.dtype, getattr(value, "dim", None)
-    if isinstance(value, list | tuple):
-        return tuple(map(_frozen, value))
     if isinstance(value, dict):
-        return tuple(value), tuple(map(_frozen, value.values()))
+        return tuple(value), _frozen(list(value.values()))
+    if isinstance(value, (list, tuple)):
+        return tuple([each if isinstance(each, _PLAIN) else _frozen(each) for each in value])
     return type(value), _frozen(vars(value)) if hasattr(value, "__dict__") else repr(value)
 
 

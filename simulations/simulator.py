@@ -1,5 +1,6 @@
 """Running a network description on samples, in bounded chunks."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -33,7 +34,7 @@ class Simulator:
         if isinstance(backend := BACKENDS[self.backend], GpuBackend):
             return backend.chunk_size(self.network, steps)
         work = steps * sum(layer.size for layer in self.network.layers)
-        return int(np.clip(_CHUNK_WORK // work, 1, _CHUNK_SAMPLES))
+        return max(1, min(int(_CHUNK_WORK // work), _CHUNK_SAMPLES))
 
     def run(
         self,
@@ -58,7 +59,7 @@ class Simulator:
         planned = plan(self.network, self.dtype, rules)
         outcome = self._run(planned, self.batch(spikes, keys, labels, layers))
         for (owner, _), values in outcome.values.items():
-            if not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
+            if not _is_finite(values):
                 raise DivergenceError(f"the learning rule diverged in {owner}; lower its rate")
         planned.keep(outcome.values)
         return outcome
@@ -72,9 +73,9 @@ class Simulator:
     ) -> Batch:
         """Check that the samples fit the network, and wrap them for a back end."""
         expected = self.network.input_shape
-        if spikes.channels != np.prod(expected):
+        if spikes.channels != math.prod(expected):
             raise ValueError(f"the network takes channels {expected}; got {spikes.shape[2:]}")
-        if not np.isclose(float(spikes.dt), float(self.network.dt), rtol=1e-9, atol=0):
+        if not math.isclose(float(spikes.dt), float(self.network.dt), rel_tol=1e-9):
             raise ValueError(f"the network has steps of {self.network.dt}; X has {spikes.dt}")
         if mute := [name for name in layers if not self.network.layer(name).neuron.threshold]:
             raise ValueError(f"layer {mute[0]!r} has no threshold, so no spikes to record")
@@ -86,9 +87,14 @@ class Simulator:
     def _run(self, planned: Plan, batch: Batch) -> Outcome:
         outcome = BACKENDS[self.backend](planned, batch)
         for layer in self.network.layers:
-            if np.any(outcome.values.get((layer.name, "sample_diverged"), 0)):
+            if np.count_nonzero(outcome.values.get((layer.name, "sample_diverged"), 0)):
                 raise DivergenceError(
                     f"{layer.neuron.name} diverged in layer {layer.name!r}: its state became NaN "
                     "or infinite. Check its parameters, or use a smaller dt or another method"
                 )
         return outcome
+
+
+def _is_finite(values: np.ndarray) -> bool:
+    with np.errstate(all="ignore"):  # one fast pass settles it, unless the squares overflow
+        return bool(np.isfinite(np.vdot(values, values)) or np.isfinite(values).all())

@@ -41,10 +41,10 @@ def compiling() -> Iterator[None]:
     try:
         yield
     finally:
-        _note(started, time.time())
+        note(started, time.time())
 
 
-def _note(begin: float, end: float) -> None:
+def note(begin: float, end: float) -> None:
     getattr(_thread, "spans", []).append((begin, end))
 
 
@@ -55,7 +55,7 @@ def watch_jax() -> None:
 
     def listen(event: str, start_time: float, end_time: float, **details: Any) -> None:
         if event.startswith("/jax/core/compile/"):
-            _note(start_time, end_time)
+            note(start_time, end_time)
 
     jax.monitoring.register_event_time_span_listener(listen)
 
@@ -69,6 +69,6 @@ def _watch_numba() -> None:
             vars(_thread).setdefault("starts", []).append(time.time())
 
         def on_end(self, _: Any) -> None:
-            _note(_thread.starts.pop(), time.time())
+            note(_thread.starts.pop(), time.time())
 
     event.register("numba:compiler_lock", Listener())  # held while loading from its cache, too

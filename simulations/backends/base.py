@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,12 +23,12 @@ class Batch:
     layers: Collection[str]
     """The layers whose spikes are wanted."""
 
-    @property
+    @cached_property
     def steps(self) -> int:
         """The steps of a sample in which neurons may fire, all of which are recorded."""
         return self.spikes.steps + self.network.latency
 
-    @property
+    @cached_property
     def period(self) -> int:
         """The steps of a sample, with those in which its last spikes arrive."""
         return self.steps + 1 + max((p.delay for p in self.network.projections), default=0)

@@ -20,13 +20,14 @@ from spikewright.simulations.compiler import ALIGNMENT
 from spikewright.simulations.planning import Plan
 from spikewright.simulations.stopwatch import compiling
 
+_WEIGHTS_A_SAMPLE = 2**11
 _MOST_LANES = 128
 _LANE_BYTES = 2**25
 """What the states of samples side by side may take."""
 
 
 class Library:
-    """A compiled blueprint. It has no state, so threads may share it."""
+    """A compiled blueprint. It keeps nothing of a batch, so threads may share it."""
 
     def __init__(self, folder: Path) -> None:
         self._simulate = ctypes.CDLL(str(folder / "network.so")).simulate
@@ -34,49 +35,54 @@ class Library:
         self._simulate.argtypes = [pointer, ctypes.c_size_t, number, pointer, *[number] * 4]
         self._simulate.restype = None
         layout = json.loads((folder / "layout.json").read_text())
-        self._bytes = layout["bytes"]
+        self._bytes, self._real = layout["bytes"], np.dtype(layout["real"])
         self._lanes = min(_MOST_LANES, _LANE_BYTES // self._bytes or 1) if layout["lanes"] else 1
         self._buffers = {tuple(each["key"]): each for each in layout["buffers"]}
         self._arrays = {tuple(each["key"]): each for each in layout["arrays"]}
-        self._record = np.dtype(
-            {
-                "names": [".".join(key) for key in self._arrays],
-                "formats": [(each["dtype"], each["size"]) for each in self._arrays.values()],
-                "offsets": [each["offset"] for each in self._arrays.values()],
-                "itemsize": self._bytes,
-            }
-        )
+        # Most values are single numbers, which one assignment sets together.
+        numbers = {key: each for key, each in self._arrays.items() if each["number"]}
+        self._numbers = list(numbers)
+        self._places = np.array([each["offset"] for each in numbers.values()], int)
+        self._places //= self._real.itemsize
+        self._others = {key: each for key, each in self._arrays.items() if key not in numbers}
 
     def run(self, values: Values, batch: Batch, keys: Iterable[tuple[str, str]]) -> Values:
         """Simulate a batch, and return those of the arrays `keys` that the code uses.
 
         A neuron's variable has a row for each of the samples that could run side by side.
         """
-        samples = len(batch.spikes)
+        samples, learned = len(batch.spikes), set(keys)
         lanes = -(-samples // -(-samples // self._lanes)) if samples else 1  # equal rounds
-        states = _aligned_zeros(lanes * self._bytes).view(self._record)
-        first = states[0]
-        for name, (key, array) in zip(self._record.names or (), self._arrays.items(), strict=True):
+        states, start = _aligned_zeros(lanes * self._bytes)
+
+        def view(array: dict[str, Any]) -> np.ndarray:
+            strides = self._bytes, np.dtype(array["dtype"]).itemsize
+            shape = lanes, array["size"]
+            return np.ndarray(shape, array["dtype"], states, array["offset"], strides)
+
+        states.view(self._real)[self._places] = [values.get(key, 0) for key in self._numbers]
+        for key, array in self._others.items():
             if key in values:
-                first[name] = values[key]
+                view(array)[0] = values[key]
             elif array["arange"] is not None:
-                first[name] = array["arange"] + np.arange(array["size"])
-        buffers: Values = {}
+                view(array)[0] = array["arange"] + np.arange(array["size"])
+        buffers, addresses = {}, []
         for key, buffer in self._buffers.items():
-            if buffer["dtype"]:  # weights, which are used where they lie
-                buffers[key] = _aligned(values[key], buffer["dtype"])
+            if buffer["dtype"]:
+                # Aligned rows are faster, if the copy is kept or is small beside the batch.
+                worth = key in learned or values[key].size < _WEIGHTS_A_SAMPLE * samples
+                buffers[key], address = _placed(values[key], buffer["dtype"], worth)
+            elif buffer["bytes"]:
+                buffers[key], address = _aligned_zeros(buffer["bytes"])
             else:
-                buffers[key] = (
-                    _aligned_zeros(buffer["bytes"]) if buffer["bytes"] else values.get(key)
-                )
-        table = np.array(
-            [0 if each is None else _address(each) for each in buffers.values()], np.uintp
-        )
+                address = values[key].ctypes.data if key in values else 0
+            addresses.append(address)
+        table = (ctypes.c_void_p * len(addresses))(*addresses)
         sizes = samples, batch.spikes.steps, batch.steps, batch.period
-        self._simulate(_address(states), self._bytes, lanes, _address(table), *sizes)
+        self._simulate(start, self._bytes, lanes, table, *sizes)
         return {
-            key: buffers[key] if key in buffers else states[".".join(key)]
-            for key in keys
+            key: buffers[key] if key in buffers else view(self._arrays[key])
+            for key in learned
             if key in buffers or key in self._arrays
         }
 
@@ -84,9 +90,27 @@ class Library:
 _loaded: dict[str, Library] = {}
 
 
+class _Same:
+    """Hashes a blueprint by its identity. Plans share theirs, and describing one takes a while."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint = blueprint
+
+    def __hash__(self) -> int:
+        return id(self.blueprint)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.blueprint is self.blueprint
+
+
+@functools.lru_cache(maxsize=256)
+def _described(same: _Same) -> str:
+    return repr(same.blueprint)
+
+
 def load(blueprint: Blueprint) -> Library:
     """Return the blueprint's library: from memory, from the disk cache, or newly compiled."""
-    text = repr(blueprint)
+    text = _described(_Same(blueprint))
     if text not in _loaded:
 
         def build(folder: Path) -> None:
@@ -154,19 +178,20 @@ def _structure_buffers(plan: Plan, batch: Batch) -> Values:
     return buffers
 
 
-def _address(array: np.ndarray) -> int:
-    return int(array.ctypes.data)
-
-
-def _aligned_zeros(size: int) -> np.ndarray:
+def _aligned_zeros(size: int) -> tuple[np.ndarray, int]:
+    """Return bytes, and their address."""
     memory = np.zeros(size + ALIGNMENT, np.uint8)
-    return memory[-_address(memory) % ALIGNMENT :][:size]
+    address = memory.ctypes.data
+    skipped = -address % ALIGNMENT
+    return memory[skipped : skipped + size], address + skipped
 
 
-def _aligned(array: np.ndarray, dtype: Any) -> np.ndarray:
-    """Return `array`, or a copy if the library cannot work on it where it lies."""
-    if array.dtype == dtype and array.flags.carray and _address(array) % ALIGNMENT == 0:
-        return array
-    copy = _aligned_zeros(array.size * np.dtype(dtype).itemsize).view(dtype).reshape(array.shape)
+def _placed(array: np.ndarray, dtype: str, align: bool) -> tuple[np.ndarray, int]:
+    """Return `array`, or a copy if the library cannot work on it where it lies, and the address."""
+    address = array.ctypes.data
+    if array.dtype == dtype and array.flags.carray and not (align and address % ALIGNMENT):
+        return array, address
+    memory, address = _aligned_zeros(array.size * np.dtype(dtype).itemsize)
+    copy = memory.view(dtype).reshape(array.shape)
     copy[...] = array
-    return copy
+    return copy, address

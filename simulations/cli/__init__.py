@@ -3,10 +3,12 @@
 import atexit
 import gc
 import sys
+import warnings
 
 import typer
 
 from spikewright.simulations.cli import backends, classify, convert, encode, lzc, study
+from spikewright.simulations.startup import without_pylab
 
 app = typer.Typer(
     help="Find the spike encoder, neuron model and learning rule that classify your data best.",
@@ -27,14 +29,20 @@ def main() -> None:
     """Run the command line. A user's mistake is one line on standard error, and exit status 2."""
     from spikewright.simulations.compiler import CompilerError
 
+    warnings.showwarning = _show_warning
     # Imports make a million lasting objects, and searching them for garbage took a second.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], "spikewright", standalone_mode=False))
+        with without_pylab():
+            sys.exit(app(sys.argv[1:] or ["--help"], "spikewright", standalone_mode=False))
     except typer.TyperException as error:
         message = error.format_message()
     except (ValueError, OSError, ArithmeticError, MemoryError, CompilerError) as error:
         message = str(error)
     print(f"spikewright: {' '.join(message.split())}", file=sys.stderr)
     sys.exit(2)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"spikewright: warning: {message}", file=sys.stderr)

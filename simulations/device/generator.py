@@ -15,6 +15,8 @@ from jinja2 import ChoiceLoader, PackageLoader, PrefixLoader
 
 _SIDES = {"_idx": "own", "_presynaptic_idx": "pre", "_postsynaptic_idx": "post"}
 
+_LIGHT = {"if", "int_", "_if", "_clip", "_timestep", "_brian_abs"}
+
 
 @dataclass(frozen=True)
 class Access:
@@ -46,7 +48,12 @@ class LoopBody:
     @property
     def is_light(self) -> bool:
         """Whether the statements call no library function, which would run lane by lane."""
-        return set(re.findall(r"(\w+)\(", self.statements)) <= {"if", "int_", "_if", "_clip"}
+        return set(re.findall(r"(\w+)\(", self.statements)) <= _LIGHT
+
+    @property
+    def runs_over(self) -> bool:
+        """Whether a loop may go on into padding, so that it needs no slow ending."""
+        return self.parallel and self.is_light and all(a.side == "own" for a in self.accesses)
 
     def on(self, side: str) -> list[Access]:
         """Return the accesses to one side of a synapse."""

@@ -38,7 +38,12 @@ class ResidentCodeObject(CPPStandaloneCodeObject):
     generator_class = ResidentGenerator
 
 
-ResidentCodeObject.templater.env.globals["prod"] = prod
+def padded(size: int) -> int:
+    """Round a number of neurons up to whole vectors of bytes."""
+    return size + -size % ALIGNMENT
+
+
+ResidentCodeObject.templater.env.globals |= {"prod": prod, "padded": padded}
 for _name in ("clip", "timestep"):
     _code = (files(__package__) / f"templates/resident/{_name}.h").read_text()
     DEFAULT_FUNCTIONS[_name].implementations.add_implementation(
@@ -116,7 +121,7 @@ def generate(blueprint: Blueprint) -> tuple[str, dict[str, Any]]:
             support=CPPCodeGenerator.universal_support_code,
         )
         source, layout = _link_arrays(body, device)
-        return source, layout | {"lanes": bool(device.banded)}
+        return source, layout | {"lanes": bool(device.banded), "real": blueprint.dtype}
 
 
 def _function(code: Any, device: ResidentDevice) -> dict[str, Any]:
@@ -152,7 +157,8 @@ def _link_arrays(body: str, device: ResidentDevice) -> tuple[str, dict[str, Any]
     """
     variables = {name: variable for variable, name in device.arrays.items()}
     aranges = {variable: int(start) for variable, _, start in device.arange_arrays}
-    arrays, buffers, places, room = [], [], {}, {}
+    buffers: list[dict[str, Any]] = []
+    arrays, places, room = [], {}, {}
     for name in sorted(set(_SLOT.findall(body))):
         variable, (label, *scratch) = variables.get(name), name.split(":")
         if variable is None:
@@ -166,7 +172,11 @@ def _link_arrays(body: str, device: ResidentDevice) -> tuple[str, dict[str, Any]
             places[name] = f"_slots[{len(buffers)}]"
             buffers.append(entry | {"bytes": int(scratch[0]) if scratch else None})
         else:
-            room[name] = int(variable.size) * np.dtype(variable.dtype).itemsize
+            # With room for whole vectors, which the loops over neurons fill to their end.
+            cells = 1 if variable.scalar else padded(int(variable.size))
+            room[name] = cells * np.dtype(variable.dtype).itemsize
+            real = variable.dtype == brian2.prefs.core.default_float_dtype
+            entry["number"] = bool(variable.scalar and real)
             arrays.append(
                 (name, entry | {"size": int(variable.size), "arange": aranges.get(variable)})
             )

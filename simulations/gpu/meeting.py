@@ -41,7 +41,7 @@ def meet(kind: Hashable, job: Any, prepare: Prepare) -> Any:
         raise answer
     result, built, ran = answer
     ended = time.time() - ran  # a stopwatch charges the fit with its share of the run alone
-    stopwatch._note(started, ended)
+    stopwatch.note(started, ended)
     member.idle += ended - started - built
     return result
 

@@ -17,6 +17,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from spikewright.simulations.startup import without_pylab
+
 if TYPE_CHECKING:
     from spikewright.simulations.study.plan import Cell
 
@@ -117,6 +119,7 @@ def _prepare(parent: int) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     gc.disable()  # what imports make lasts, and need never be searched for garbage
-    importlib.import_module("spikewright.simulations.study.side_by_side")
+    with without_pylab():
+        importlib.import_module("spikewright.simulations.study.side_by_side")
     gc.freeze()
     gc.enable()

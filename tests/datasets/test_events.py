@@ -1,3 +1,4 @@
+import io
 import os
 import pickle
 import tracemalloc
@@ -284,3 +285,11 @@ def test_nmnist_by_name_goes_through_tonic(tmp_path, monkeypatch, capsys):
         load("N-MNIST")
     write(tmp_path / "nmnist", {"a.bin": b""})
     assert len(load("nmnist").X) == 1
+
+
+def test_bin_files_decode_as_in_tonic():
+    content = np.random.default_rng(0).integers(236, 256, (500, 5), np.uint8)  # with overflow marks
+    content[::2, 2] -= 200
+    expected = tonic.io.read_mnist_file(io.BytesIO(content.tobytes()), EVENT, is_stream=True)
+    assert 400 < len(expected) < 500
+    np.testing.assert_array_equal(event_files.parse_bin(content.tobytes()), expected)

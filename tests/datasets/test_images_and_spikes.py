@@ -89,7 +89,7 @@ def test_version_1_is_as_documented(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"version": 2}, "upgrade"), ({"shape": [1, 9, 3]}, "do not fit"), ({"dt": 0}, "positive")],
+    [({"version": 3}, "upgrade"), ({"shape": [1, 9, 3]}, "do not fit"), ({"dt": 0}, "positive")],
 )
 def test_a_spikes_file_that_cannot_be_read(tmp_path, change, message):
     np.savez(tmp_path / "s.npz", **(VERSION_1 | change))

@@ -56,6 +56,10 @@ def test_it_rasters(public):
     last = loadmat(BytesIO(archive.read(max(archive.namelist()))), simplify_cells=True)
     kiwi = last["raster_data"][last["raster_labels"]["stimulus_ID"] == "kiwi", 600:900]
     np.testing.assert_array_equal(np.asarray(data.X[data.y == "kiwi"])[..., -1].sum(0), kiwi.sum(0))
+    by_object = load(
+        folder, label="stimulus_ID", match="stimulus_ID", dt="1ms", window="600ms,900ms"
+    )
+    np.testing.assert_array_equal(np.asarray(by_object.X[by_object.y == "kiwi"])[..., -1], kiwi)
 
 
 def test_grasshopper(public):

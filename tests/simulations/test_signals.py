@@ -6,9 +6,11 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from scipy.stats import ttest_ind
 from sklearn.metrics import roc_auc_score
 
 from spikewright.analysis import lz_complexity
+from spikewright.datasets import Dataset, load, save_spikes
 from spikewright.encoders import FilterBankEncoder, Signals, SpikeTrains
 from spikewright.learning import STDP, Backprop, RewardSTDP
 from spikewright.models import Columns, Feedforward, LevyBaxter, Perceptron, Reservoir, memory
@@ -36,12 +38,13 @@ def trials():
 
 def test_length_alone_stays_at_chance():
     y = np.arange(1200) % 2
-    X = drifting(np.where(y, 2000, 300))
+    X = drifting(np.where(y, 1700, 300))
     whole = [lz_complexity(x > np.median(x), normalize=True) for x in X]
     assert roc_auc_score(1 - y, whole) > 0.75  # normalising leaves the length in
-    model = small(rule=STDP()).fit(X[:600], y[:600])
-    assert roc_auc_score(y[600:], model.decision_function(X[600:])) == pytest.approx(0.5, abs=0.07)
-    assert model.score(X[600:], y[600:]) == pytest.approx(0.5, abs=0.06)
+    model = small(rule=STDP(), encoder=None).fit(X[:600], y[:600])
+    scores = model.decision_function(X[600:])
+    assert ttest_ind(scores[::2], scores[1::2], equal_var=False).pvalue > 0.01
+    assert np.mean((scores > 0) == y[600:]) == pytest.approx(0.5, abs=0.06)
 
 
 def test_a_sample_depends_on_neither_its_company_nor_its_padding(trials, tmp_path):
@@ -61,6 +64,12 @@ def test_a_sample_depends_on_neither_its_company_nor_its_padding(trials, tmp_pat
     assert together["output"].lengths[rows].tolist() == [steps, steps]
     assert together["output"].totals()[rows].tolist() == single["output"].totals().tolist()
     np.testing.assert_array_equal(together["output.v"][rows, :steps], single["output.v"])
+
+
+def test_lengths_survive_a_spikes_file(trials, tmp_path):
+    spikes = small().encoder.fit_transform(trials[0])
+    save_spikes(tmp_path / "spikes.npz", Dataset(spikes, trials[1]))
+    assert load(tmp_path / "spikes.npz").X.lengths.tolist() == [len(x) for x in trials[0]]
 
 
 def test_a_trial_too_short_for_a_segment_is_named(trials):

@@ -3,7 +3,7 @@
 {% block maincode %}
 {% import 'loops.cpp' as loops %}
 {% import 'events.cpp' as events %}
-{% call(mask) events.each(array_name(eventspace_variable), owner|length, body.parallel and body.is_light) %}
+{% call(mask) events.each(array_name(eventspace_variable), owner|length, body.runs_over) %}
 {{ loops.visit(body, mask) }}
 {% endcall %}
 {% endblock %}

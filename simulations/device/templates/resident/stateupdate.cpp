@@ -12,7 +12,7 @@ const int _n_spikes = _n_pre;
 {{ structures[plan.structure.kind](body, plan, 'all' if plan.structure.kind == 'dense' else 'pre') }}
 {% else %}
 {{ loops.vectorise(body) }}
-for (int _idx = 0; _idx < N; _idx++) {
+for (int _idx = 0; _idx < {{ padded(owner|length) if body.runs_over else owner|length }}; _idx++) {
     {{ loops.visit(body) }}
 }
 {% endif %}

@@ -157,7 +157,7 @@ for (int _k = 0; _k < _n_spikes; _k++) {
 {% endmacro %}
 
 {# List the neurons whose _cond holds: first a vectorised test, then a scan of its bits. Those two
-   forms are kept in `flags` (zeros up to a multiple of 64) and `bits`, if given. #}
+   forms are kept in `flags` and `bits`, if given; every array then has room up to a multiple of 64. #}
 {% macro threshold(body, events, flags=None, bits=None) %}
 int _count = 0;
 for (int _first = 0; _first < N; _first += 64) {
@@ -168,10 +168,10 @@ for (int _first = 0; _first < N; _first += 64) {
     {% endif %}
     const int _width = N - _first < 64 ? N - _first : 64;
     {{ vectorise(body) }}
-    for (int _lane = 0; _lane < _width; _lane++) {
+    for (int _lane = 0; _lane < {{ 64 if flags and body.runs_over else '_width' }}; _lane++) {
         const int _idx = _first + _lane;
         {{ visit(body) }}
-        _fired[_lane] = bool(_cond);
+        _fired[_lane] = bool(_cond) & (N % 64 == 0 || (unsigned char)_lane < (unsigned char)_width);
     }
     const uint64_t _bits = _bits_of(_fired);
     {% if bits %}
