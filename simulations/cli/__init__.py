@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import sys
 import warnings
 
@@ -29,6 +30,7 @@ def main() -> None:
     """Run the command line. A user's mistake is one line on standard error, and exit status 2."""
     from spikewright.simulations.compiler import CompilerError
 
+    logging.captureWarnings(True)  # or importing Brian2 does, and replaces the next line
     warnings.showwarning = _show_warning
     # Imports make a million lasting objects, and searching them for garbage took a second.
     gc.set_threshold(50_000)
