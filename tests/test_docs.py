@@ -137,10 +137,10 @@ def test_commands_within_the_text_exist(page):
             check_command(shlex.split(each.content))
 
 
-@pytest.mark.parametrize("name", ["results", "papers", "cte"])
+@pytest.mark.parametrize("name", ["results", "papers", "cte", "biosignals"])
 def test_each_table_of_accuracies_has_its_command(name):
     sections = re.split(r"^#+ ", (ROOT / f"docs/{name}.md").read_text("utf-8"), flags=re.MULTILINE)
-    measured = [each for each in sections if re.search(r"\| \d+\.\d+ \(\d", each)]
+    measured = [each for each in sections if re.search(r"\| \d\d\.\d", each)]
     assert measured
     for section in measured:
         assert re.search(r"spikewright \w+ \S|python benchmarks/", section), section[:60]
