@@ -8,7 +8,7 @@ from brian2 import ms, mV
 from spikewright.analysis import RidgeReadout
 from spikewright.datasets import bernoulli
 from spikewright.learning import BAL, SDSP, STDP
-from spikewright.models import LIF, Hybrid, LevyBaxter, Neuron, Reservoir
+from spikewright.models import LIF, Columns, Hybrid, LevyBaxter, Neuron, Reservoir
 from spikewright.simulations import SpikingClassifier, storage
 
 OWN = Neuron(
@@ -46,6 +46,20 @@ def test_a_version_1_file_opens():
     model = SpikingClassifier.load(Path(__file__).with_name("model-v1.npz"))
     assert model.neuron.release == 0.7
     assert model.score(*bernoulli((0.1, 0.3), 200, 256, random_state=5)) > 0.9
+
+
+def test_a_version_3_file_opens_whole():
+    model = SpikingClassifier.load(Path(__file__).with_name("model-v3.npz"))
+    assert (model.segment, model.segment_, model.neuron.tau) == (64, 64, 3 * ms)
+    assert isinstance(model.architecture, Columns)
+    assert model.classes_.tolist() == ["fast", "slow"]
+    rng, y = np.random.default_rng(5), np.repeat(["slow", "fast"], 10)
+    X = [
+        np.sin(np.arange(length) * (1.0 if label == "fast" else 0.1) + rng.uniform(0, 6))
+        for label, length in zip(y, rng.integers(64, 300, 20), strict=True)
+    ]
+    assert model.score(X, y) == 1
+    assert model.partial_fit(X, y).presentations_ == 62
 
 
 class MyRule(STDP):
