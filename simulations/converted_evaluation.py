@@ -31,6 +31,7 @@ class ConvertedResult(Result):
     """Also the ANN's accuracy, and the curve. Spikes and operations are those of all the steps."""
 
     ann_accuracy: float
+    balanced_ann_accuracy: float
     precision: float
     """The mean over the classes, as are recall and F1."""
     recall: float
@@ -43,6 +44,7 @@ class ConvertedResult(Result):
     mean_steps: float
     """The steps that a sample needs, which an early exit lowers."""
     curve: Curve
+    """In plain accuracy, as are its `points`."""
     points: dict[str, Point]
 
     def loihi(self, network: Network, steps: int | None = None) -> LoihiEstimate | None:
@@ -102,6 +104,7 @@ def evaluate(
     return ConvertedResult(
         **vars(result),
         ann_accuracy=ann.accuracy,
+        balanced_ann_accuracy=ann.balanced_accuracy,
         precision=float(precision),
         recall=float(recall),
         f1=float(f1),

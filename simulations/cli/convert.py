@@ -73,10 +73,14 @@ def convert(
 
 def _rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
     first, *rest = score_rows(report)
+    ann, plain = ("ANN accuracy", f"{report['ann_accuracy']:.1%}"), ""
+    if report["measure"] == "balanced_accuracy":
+        both = f"{report['balanced_ann_accuracy']:.1%}  (plain accuracy {ann[1]})"
+        ann, plain = ("ANN balanced accuracy", both), " plain accuracy"
     points = [
         (
             f"{name.replace('_', ' by ')} point{'s' * (name[-1] in '2345')}",
-            "{accuracy:.1%} at {steps} steps".format(**point),
+            f"{point['accuracy']:.1%}{plain} at {point['steps']} steps",
         )
         for name, point in report["points"].items()
     ]
@@ -85,7 +89,7 @@ def _rows(report: dict[str, Any]) -> list[tuple[Any, Any]]:
     host = "" if report["first_layer_on_chip"] else ", without the first layer's weighted sum"
     rows = [
         first,
-        ("ANN accuracy", f"{report['ann_accuracy']:.1%}"),
+        ann,
         ("the ANN's input", report["input"]),
         *rest,
         ("precision, recall, F1", "{precision:.1%}, {recall:.1%}, {f1:.1%}".format(**report)),

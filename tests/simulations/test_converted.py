@@ -1,6 +1,7 @@
 """The converted classifier, from Python, the command line and a study."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -214,6 +215,17 @@ def test_a_converted_model_in_format_2_opens_whole():
     X = np.random.default_rng(0).normal(size=(50, 3))
     assert np.array_equal(stored.predict_ann(X), X.argmax(axis=1))
     assert np.mean(stored.predict(X) == X.argmax(axis=1)) > 0.9
+
+
+def test_unequal_classes_show_the_ann_in_the_same_measure(run):
+    stored = Path(__file__).with_name("model-v2.npz")  # its ANN picks the largest input
+    picked, y = np.repeat([0, 0, 1, 2], [40, 5, 5, 10]), np.repeat([0, 1, 2], [40, 10, 10])
+    X, is_test = np.tile(np.eye(3)[picked], (2, 1)), np.arange(120) >= 60
+    np.savez("unequal.npz", X=X, y=np.tile(y, 2), is_test=is_test)
+    shutil.copy(stored, "first.npz")
+    printed = " ".join(run("convert first.npz unequal.npz --no-controls")[1].split())
+    assert "ANN balanced accuracy 83.3% (plain accuracy 91.7%)" in printed
+    assert "best point 91.7% plain accuracy at" in printed
 
 
 def test_a_saved_ann_is_not_tested_on_its_training_data(run, model):
