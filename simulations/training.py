@@ -1,5 +1,6 @@
 """The simulator and the training data, as a learning rule is handed them."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,15 +9,21 @@ import numpy as np
 
 from spikewright.encoders import SpikeTrains
 from spikewright.encoders.segments import average, excerpts, is_whole
-from spikewright.learning import Context, LocalRule, Plasticity
+from spikewright.learning import BAL, Context, LocalRule, Plasticity, Rule
 from spikewright.models import Network, Projection
 from spikewright.simulations import calibration
+from spikewright.simulations.backends import BACKENDS, GpuBackend
 from spikewright.simulations.noise import content_keys, presentation_keys
+from spikewright.simulations.planning import plan
 from spikewright.simulations.runner import Runner
 
 CALIBRATION_SAMPLES = 48
-UNEQUAL = 1.5
-"""A teacher sees all classes equally often once the largest is this many times the smallest."""
+LOPSIDED = 1.5
+"""A teacher sees all classes equally often once the largest is this many times the smallest.
+
+Evening them out drops samples from each pass, so it starts later than balanced scores do.
+"""
+_TRIAL_RATE = 0.1
 _STAGES = 8  # how often in a pass a rule's settings follow the progress, whatever the batch size
 
 
@@ -66,11 +73,25 @@ class Training:
         """Return as many samples, drawn from these so that no class is far rarer than another."""
         labels = self.labels[samples]
         classes, sizes = np.unique(labels, return_counts=True)
-        if sizes.max() <= UNEQUAL * sizes.min():
+        if sizes.max() <= LOPSIDED * sizes.min():
             return samples
         share = -(-len(samples) // len(classes))
         drawn = [np.resize(samples[labels == label], share) for label in classes]
         return self.rng.permutation(np.concatenate(drawn))[: len(samples)]
+
+    def check(self, rule: Rule | None) -> None:
+        """Refuse a rule that a GPU back end cannot run, before calibration compiles anything."""
+        simulator, local = self.runner.simulator, rule.learner if isinstance(rule, BAL) else rule
+        backend = BACKENDS[simulator.backend]
+        if not (self.epochs and isinstance(backend, GpuBackend) and isinstance(local, LocalRule)):
+            return
+        trial = copy.copy(self)  # rates set a rule's numbers, and not its statements
+        trial.rates = {layer.name: _TRIAL_RATE for layer in self.network.layers}
+        try:
+            rules = trial.plasticity(local)
+        except (LookupError, AttributeError):  # it reads what its `prepare` has yet to set
+            return
+        backend.check(plan(self.network, simulator.dtype, rules), float(self.network.dt))
 
     def calibrate(self) -> None:
         if self._gains is None:

@@ -31,6 +31,7 @@ _CARD_THREADS = 2**17  # about what a large card runs at once
 _CPU_MEMORY, _CPU_LANES = 2**33, 4  # lanes gain nothing on a CPU, but are part of what it tests
 _lock = threading.RLock()
 _processes: dict[tuple[object, ...], Process] = {}
+_accepted: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ class GpuBackend:
             return self._run([(plan, batch)], self.prediction_lanes(batch.network))[0]
         kind = (self, repr(plan.blueprint), float(batch.network.dt))
         return meet(kind, (plan, batch), self._prepare)
+
+    def check(self, plan: Plan, dt: float) -> None:
+        """Raise ValueError that names what stands in the way of `plan`, and compile nothing."""
+        if (text := repr(plan.blueprint)) not in _accepted:
+            lower(plan, 1, dt)
+            _accepted.add(text)
 
     def prediction_lanes(self, network: Network) -> int:
         """Return how many samples run side by side."""

@@ -9,15 +9,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from spikewright.learning import Plasticity, Side
+from spikewright.learning import BAL, STDP, Plasticity, Side, Tempotron
 from spikewright.models import LIF, STIMULUS, Dense, Layer, Network, Neuron, Projection
 from spikewright.simulations import CompilerError, Simulator, Study
 from spikewright.simulations.backends import availability, gpu
 from spikewright.simulations.gpu import meeting, sizing, toolkit
 from spikewright.simulations.gpu.lowering import lower
 from spikewright.simulations.planning import plan
+from spikewright.simulations.runner import Runner
 from spikewright.simulations.stopwatch import Stopwatch
 from spikewright.simulations.study import side_by_side
+from spikewright.simulations.training import Training
 
 
 def program(made, dtype="float32"):
@@ -87,6 +89,37 @@ def test_a_rules_event_cannot_share_a_layer_with_delayed_spikes(case):
     made.network.projections[8].delay = 1
     with pytest.raises(ValueError, match="own event on the layer 's'"):
         program(made)
+
+
+class Meddling(Tempotron):
+    def define(self, context):
+        return Plasticity({}, post=Side("n : 1"), on_post="n_post += 1")
+
+
+class Prepared(STDP):
+    def define(self, context):
+        return Plasticity({"top": context.projection.state["top"]})
+
+
+def test_a_rule_is_refused_before_calibration(case, monkeypatch):
+    monkeypatch.setitem(availability.NEEDS, "cuda", ())
+    monkeypatch.setattr(gpu.GpuBackend, "_start", lambda *_: pytest.fail("it compiles"))
+    made = case("plastic_kernels")
+
+    def check(rule, backend="cuda", epochs=1):
+        runner = Runner(Simulator(made.network, backend), 0)
+        rng = np.random.default_rng(0)
+        Training(runner, made.spikes, made.labels, epochs, rng, print).check(rule)
+
+    made.network.projections[1].plastic = True
+    with pytest.raises(ValueError, match="plastic shared kernels"):
+        check(STDP())
+    check(STDP(), "cpp"), check(STDP(), epochs=0), check(None), check(Prepared())
+    made = case("every_model")
+    made.network.projections[1].plastic = True
+    check(STDP())
+    with pytest.raises(ValueError, match="only by adding to one variable"):
+        check(BAL(Meddling()))
 
 
 def test_the_units_of_equations_are_checked():
