@@ -43,9 +43,14 @@ def check_count(owner: object, name: str, low: int = 1) -> None:
 def check_choice(what: str, value: Any, choices: Collection[str]) -> None:
     """Require one of `choices`, and suggest the nearest one otherwise."""
     if not isinstance(value, str) or value not in choices:
-        near = get_close_matches(str(value).lower(), list(choices), n=1)
-        hint = f" Did you mean {near[0]!r}?" if near else ""
-        raise ValueError(f"{what} must be one of {', '.join(choices)}; got {value!r}.{hint}")
+        message = f"{what} must be one of {', '.join(choices)}; got {value!r}."
+        raise ValueError(f"{message} {suggestion(value, choices)}".rstrip())
+
+
+def suggestion(value: Any, choices: Collection[str]) -> str:
+    """Return a question that offers the choice nearest to `value`, or "" if none is near."""
+    near = get_close_matches(str(value).lower(), list(choices), n=1)
+    return f"Did you mean {near[0]!r}?" if near else ""
 
 
 def _refuse(owner: object, name: str, wanted: str) -> None:

@@ -14,7 +14,7 @@ from spikewright.analysis.costs import synaptic_operations
 from spikewright.analysis.metrics import comparable, measure_for
 from spikewright.analysis.readouts import MAX_FEATURES
 from spikewright.encoders import SpikeTrains, WindowEncoder
-from spikewright.encoders.segments import cut
+from spikewright.encoders.segments import cover, cut
 from spikewright.models import STIMULUS, Network
 from spikewright.simulations.backends import Outcome
 from spikewright.simulations.runner import Runner
@@ -59,7 +59,7 @@ def evaluate(model: "SpikingClassifier", X: Any, y: Any, train: tuple[Any, Any] 
     )
     steps, latency = float(spikes.steps), model.network_.latency
     if runner.segment:  # each segment is simulated with its own latency
-        segments = np.mean(-(-spikes.own_steps() // runner.segment))
+        segments = cover(spikes.own_steps(), runner.segment)[0].mean()
         steps = segments * (runner.segment + latency) - latency
     return assemble_result(
         model, model.network_, steps, model.classes_[winners], counts, (X, y), train, started

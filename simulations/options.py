@@ -4,7 +4,6 @@ import ast
 import copy
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
@@ -38,7 +37,7 @@ from spikewright.models import (
     Reservoir,
 )
 from spikewright.models.ann_architectures import ANN_ARCHITECTURES
-from spikewright.models.checks import check_choice
+from spikewright.models.checks import check_choice, suggestion
 from spikewright.models.neuron import CONSTANTS
 from spikewright.simulations.backends import BACKENDS
 from spikewright.simulations.classifier import SpikingClassifier
@@ -158,8 +157,7 @@ def refuse_setting(key: str, known: Collection[str]) -> NoReturn:
     """Raise ValueError for a setting that does not exist, with the nearest one that does."""
     if key.startswith("encoder__") and not any(each.startswith("encoder__") for each in known):
         raise ValueError(f"{key} needs an encoder to be named, such as encoder=rate")
-    near = get_close_matches(key.lower(), known, n=1)
-    hint = f"Did you mean {near[0]!r}?" if near else f"The settings are {', '.join(sorted(known))}"
+    hint = suggestion(key, known) or f"The settings are {', '.join(sorted(known))}"
     raise ValueError(f"there is no setting {key!r}. {hint}")
 
 

@@ -3,12 +3,12 @@
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from spikewright.datasets import TASKS
+from spikewright.models.checks import suggestion
 from spikewright.simulations.options import parse_value, split_assignment
 from spikewright.simulations.study import BUILT_IN
 
@@ -23,8 +23,7 @@ def read_study(source: str | Path, changes: Mapping[str, Any]) -> dict[str, Any]
         else Path(source).expanduser()
     )
     if not path.is_file():
-        near = get_close_matches(str(source).lower(), BUILT_IN, n=1)
-        hint = f"Did you mean {near[0]!r}?" if near else f"Those are {', '.join(BUILT_IN)}."
+        hint = suggestion(source, BUILT_IN) or f"Those are {', '.join(BUILT_IN)}."
         raise FileNotFoundError(f"{source} is no file or built-in study. {hint}")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of 16 MiB, so it is no study")
