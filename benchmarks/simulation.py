@@ -33,11 +33,13 @@ CASES = [
     Case("STDP", 16),
     Case("STDP", 4096),
     Case("STDP", 300, activity="sparse"),
+    Case("STDP", 128, full=True),
     Case("STDP", 1000, full=True),
     Case("STDP", 200, activity="busy", full=True),
+    Case("Levy-Baxter", 128, *KINDS["Levy-Baxter"], full=True),
     Case("Levy-Baxter", 1000, *KINDS["Levy-Baxter"], full=True),
 ]
-SAMPLES = {16: 1000, 128: 1000, 200: 200, 300: 200, 1000: 24, 1024: 24, 4096: 24}
+SAMPLES = {16: 1000, 128: 1000, 200: 200, 300: 200, 1000: 24, 1024: 24, 4096: 128}
 PEER_SAMPLES = 24
 ANNARCHY = {
     ("STDP, 128 neurons", False),

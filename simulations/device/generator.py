@@ -15,7 +15,7 @@ from jinja2 import ChoiceLoader, PackageLoader, PrefixLoader
 
 _SIDES = {"_idx": "own", "_presynaptic_idx": "pre", "_postsynaptic_idx": "post"}
 
-_LIGHT = {"if", "int_", "_if", "_clip", "_timestep", "_brian_abs"}
+_LIGHT = {"if", "int_", "_if", "_clip", "_rested", "_brian_abs"}
 
 
 @dataclass(frozen=True)

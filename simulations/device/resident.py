@@ -44,11 +44,9 @@ def padded(size: int) -> int:
 
 
 ResidentCodeObject.templater.env.globals |= {"prod": prod, "padded": padded}
-for _name in ("clip", "timestep"):
-    _code = (files(__package__) / f"templates/resident/{_name}.h").read_text()
-    DEFAULT_FUNCTIONS[_name].implementations.add_implementation(
-        ResidentCodeObject, _code, name=f"_{_name}"
-    )
+DEFAULT_FUNCTIONS["clip"].implementations.add_implementation(
+    ResidentCodeObject, (files(__package__) / "templates/resident/clip.h").read_text(), name="_clip"
+)
 
 
 class ResidentDevice(CPPStandaloneDevice):
@@ -97,6 +95,10 @@ def generate(blueprint: Blueprint) -> tuple[str, dict[str, Any]]:
             blueprint.inputs, [], [] * brian2.ms, clock=clocks["step"], name=STIMULUS
         )
         made = assemble(blueprint, stimulus, clocks, link=False)
+        # Unless a rule reads it, ``lastspike`` holds a step: doubles halve the width of vectors.
+        resting = [made.groups[group.name] for group in blueprint.groups if group.refractory]
+        for group in resting if repr(blueprint).count("lastspike") == len(resting) else ():
+            group.variables["lastspike"].dtype = np.int32
         for synapses in made.synapses.values():
             synapses.connect(False)
         made.network._clocks = set(clocks.values())  # as a run would, before this call

@@ -14,6 +14,8 @@ from spikewright.simulations.device.generator import LoopGenerator
 
 _FLOAT_LITERAL = re.compile(r"(?<![\w.])(\d+\.\d*(?:e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
 
+_RESTED = re.compile(r"_timestep\(t - lastspike, dt\) >= (\w+)")
+
 
 class ResidentGenerator(LoopGenerator):
     """Keeps float32 code in float32, masks where Brian2 multiplies, and keeps constants."""
@@ -28,6 +30,8 @@ class ResidentGenerator(LoopGenerator):
         if "int(" in expr:
             expr = ast.unparse(_Masks().visit(ast.parse(expr.strip(), mode="eval")))
         code = super().translate_expression(expr)
+        if "lastspike" in self.variables and self.variables["lastspike"].dtype == np.int32:
+            code = _RESTED.sub(r"_rested(_at.step - lastspike, \1)", code)
         single = brian2.prefs.core.default_float_dtype == np.float32
         return _FLOAT_LITERAL.sub(r"\1f", code) if single else code
 

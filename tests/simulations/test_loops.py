@@ -7,7 +7,7 @@ import pytest
 from brian2 import ms
 
 from spikewright.encoders import SpikeTrains
-from spikewright.learning import STDP, Context
+from spikewright.learning import STDP, Context, LocalRule, Plasticity
 from spikewright.models import (
     LIF,
     STIMULUS,
@@ -75,6 +75,15 @@ def test_passing_over_empty_blocks_equals_brian2(compiler, monkeypatch):
         np.testing.assert_allclose(learned, expected, atol=1e-12)
         assert not learned[start.weights == 0].any()
     assert np.abs(our_weights[1] - network.projections[1].weights).max() > 0.01
+
+
+def test_a_rule_may_read_the_time_of_the_last_spike(pair):
+    class Since(LocalRule):
+        def define(self, context):
+            return Plasticity({}, on_pre="w = (t - lastspike_post)/ms")
+
+    learned = pair(Since(), pre=[9], post=[4], target=LIF(refractory=5 * ms), kick=3.0)
+    assert learned.weights[0] == pytest.approx(5)
 
 
 def test_a_weight_set_between_calls_is_seen(drive):

@@ -6,6 +6,10 @@ template <int Rows, int Columns> struct _Blocks {
     int32_t row_starts[Rows + 1], block_starts[across + 2];
     int32_t columns[room];  // by row: each block's first column
     int32_t rows[room];     // by block
+    // If the weights that are not zero are few enough: their rows, by column.
+    enum { few = size_t(Rows) * Columns / 16 };
+    bool listed;
+    int32_t column_starts[Columns + 1], sources[few + 1];
 
     void scan(const real* weights) {
         int count = 0;
@@ -26,6 +30,25 @@ template <int Rows, int Columns> struct _Blocks {
         for (int row = 0; row < Rows; row++)
             for (int k = row_starts[row]; k < row_starts[row + 1]; k++) rows[block_starts[columns[k] / 16 + 1]++] = row;
         sparse = true;
+    }
+
+    void list(const real* weights) {
+        int count = 0;
+        listed = false;
+        for (int column = 0; sparse && column < Columns; column++) {
+            column_starts[column] = count;
+            for (int k = block_starts[column / 16]; k < block_starts[column / 16 + 1]; k++) {
+                sources[count] = rows[k];
+                if ((count += weights[size_t(rows[k]) * Columns + column] != 0) > few) return;
+            }
+        }
+        column_starts[Columns] = count;
+        listed = sparse;
+    }
+
+    // Whether so many targets are quicker weight by weight than through every filled block.
+    bool one_by_one(int targets) const {
+        return listed && int64_t(targets) * column_starts[Columns] < 2 * int64_t(Columns) * row_starts[Rows];
     }
 
     template <int Width> static bool any(const real* weights) {

@@ -66,7 +66,9 @@ void simulate(char* states, size_t state_bytes, int lanes, void* const* _slots,
     bool streams = false;
     {% for plan in blueprint.synapses %}
     {% if structures.has_blocks(plan) %}
-    {{ structures.blocks(plan) }}.scan((real*)_slots[_array_{{plan.name}}_{{plan.weight}}]);
+    {% for index in ['scan', 'list'] if index == 'scan' or plan.on_post %}
+    {{ structures.blocks(plan) }}.{{index}}((real*)_slots[_array_{{plan.name}}_{{plan.weight}}]);
+    {% endfor %}
     {% endif %}
     {% if plan.name in banded %}
     streams |= {{ '!%s.sparse' % structures.blocks(plan) if structures.has_blocks(plan) else 'true' }};

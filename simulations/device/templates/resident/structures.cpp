@@ -11,7 +11,7 @@ const int _post_start = 0, _n_post = {{plan.structure.target|join(' * ')}};
 
 {% macro blocks(plan) %}
 {%- set rows, columns = prod(plan.structure.source), prod(plan.structure.target) -%}
-(*(_Blocks<{{rows}}, {{columns}}>*)_slots[{{plan.name}}.blocks:{{4 * (rows + 4) * (columns // 16 + 4)}}:shared])
+(*(_Blocks<{{rows}}, {{columns}}>*)_slots[{{plan.name}}.blocks:{{4 * (rows + 16) * (columns // 8 + 8)}}:shared])
 {%- endmacro %}
 
 {# Run `caller(width)` for the block of columns from _column on. #}
@@ -69,6 +69,16 @@ for (int _k = 0; _k < _n_spikes; _k++)
         {% endcall %}
     }
 {% else %}
+{% if side == 'post' %}
+if (_filled.one_by_one(_n_spikes)) {
+    for (int _k = 0; _k < _n_spikes; _k++) {
+        const int _target = _spikes[_k];
+        for (int _s = _filled.column_starts[_target], _stop = _filled.column_starts[_target + 1]; _s < _stop; _s++)
+        {{ loops.synapse(body, 'size_t(_filled.sources[_s]) * _n_post + _target', '_filled.sources[_s]', '_target') }}
+    }
+    return;
+}
+{% endif %}
 for (int _column = 0; _column < _n_post; _column += 16) {
     {% if side == 'post' %}
     const unsigned _fired = {{fired}}[_column / 64] >> _column % 64 & 0xffff;
