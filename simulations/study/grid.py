@@ -14,10 +14,12 @@ from brian2 import Quantity
 from sklearn.base import BaseEstimator
 
 from spikewright.analysis.readouts import make_readout
+from spikewright.learning import BAL
 from spikewright.models import Feedforward
 from spikewright.models.checks import check_choice
 from spikewright.simulations.classifier import SpikingClassifier
 from spikewright.simulations.commands import reading_value
+from spikewright.simulations.converted import ConvertedClassifier
 from spikewright.simulations.options import assign, refuse_setting, resolve, starting_point
 from spikewright.simulations.study.description import describe, digest
 from spikewright.simulations.study.sources import Source, Sources
@@ -226,5 +228,16 @@ def _configure(chosen: dict[str, Choice], sources: Sources) -> Configuration:
     if settings.get("architecture", "") is None and not source.is_time_course(model.encoder):
         settings["architecture"] = describe(Feedforward())  # the key is that of what will run
     labels = {key: choice.label for key, choice in chosen.items()}
-    key = digest(settings, selection, source.fingerprint)
+    key = digest(settings, selection, source.fingerprint, *_implied(model, source))
     return Configuration(labels, model, source, selection, settings, key)
+
+
+def _implied(model: SpikingClassifier, source: Source) -> list[str]:
+    """Name what shapes a result, and shows in no setting."""
+    if isinstance(model, ConvertedClassifier):
+        return []
+    applies = {
+        "filter bank": model.encoder is None and source.holds_waveforms,
+        "balanced labels": isinstance(model.rule, BAL),  # those it picks are unequal on any data
+    }
+    return [name for name, holds in applies.items() if holds]

@@ -38,6 +38,11 @@ class Source:
             return self.data(_FEW, 0).X.shape[1] >= LONG
         return getattr(encoder, "continuous", False)
 
+    @property
+    def holds_waveforms(self) -> bool:
+        """Whether the default encoder reads the data as continuous signals."""
+        return getattr(self._default_encoder, "continuous", False)
+
     @functools.cached_property
     def _default_encoder(self) -> Any:
         with suppress(ValueError):  # the cells will say that the data need an encoder named

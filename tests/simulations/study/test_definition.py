@@ -235,3 +235,20 @@ def test_the_default_space_gives_every_model_its_whole_budget():
     full = space_for(SpikingClassifier(LIF(), STDP()), None, fixed=["neuron__tau_s"])
     assert list(full) == ["neuron__tau", "rule__rate", "target_rate"]
     assert len(candidates(bare, 8, 0)) == len(candidates(full, 8, 0)) == 8
+
+
+WAVES = np.abs(np.arange(200) - np.arange(60, 140)[:, None]) - 50.5, np.arange(80) % 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "stored", "same_result"),
+    [
+        ({"data": "markov", "rule": "reward"}, "03aa27c5", True),
+        ({"data": "markov", "rule": "bal"}, "ae7586e0", False),
+        ({"data": WAVES, "encoder": "rate"}, "b6e96d29", True),
+        ({"data": WAVES}, "6195fb80", False),
+    ],
+)
+def test_a_cell_of_release_0_2_is_reused_only_if_its_result_stands(settings, stored, same_result):
+    (key,) = keys(Study(architecture="reservoir", seeds=[1], **settings))
+    assert key.startswith(stored) == same_result
