@@ -154,7 +154,9 @@ def control_predictions(
 
 def untrained(model: "SpikingClassifier") -> "SpikingClassifier":
     """Return an unfitted copy that will start from the same weights, and not train them."""
-    return clone(model).set_params(epochs=0, random_state=model.seed_)
+    return clone(model).set_params(
+        epochs=0, encoder=clone(model.encoder_), random_state=model.seed_
+    )
 
 
 def input_controls(

@@ -20,7 +20,7 @@ from sklearn.base import BaseEstimator
 import spikewright.models as models
 from spikewright.analysis import Readout
 from spikewright.datasets.destinations import replacing
-from spikewright.encoders import Encoder
+from spikewright.encoders import Encoder, SpikeInput
 from spikewright.learning import Rule
 from spikewright.learning.ann_training import ANNTraining
 from spikewright.learning.conversion import Conversion
@@ -84,6 +84,9 @@ def load(cls: type, converted: type, path: Path) -> Any:
             if isinstance(part, Undefined):
                 raise ValueError(f"it needs {part!r}")
         model.network_.check()
+        if description["version"] < 3 and isinstance(model.encoder_, SpikeInput):
+            # In these files, no architecture means this one, however long the rasters are.
+            model.architecture = model.architecture or models.Feedforward()
     except ValueError as error:
         raise ValueError(f"cannot load the model {path}: {error}") from error
     except (

@@ -7,9 +7,11 @@ from brian2 import ms, mV
 
 from spikewright.analysis import RidgeReadout
 from spikewright.datasets import bernoulli
+from spikewright.encoders import RateEncoder, SpikeInput, SpikeTrains
 from spikewright.learning import BAL, SDSP, STDP
-from spikewright.models import LIF, Columns, Hybrid, LevyBaxter, Neuron, Reservoir
+from spikewright.models import LIF, Columns, Feedforward, Hybrid, LevyBaxter, Neuron, Reservoir
 from spikewright.simulations import SpikingClassifier, storage
+from spikewright.simulations.evaluation import untrained
 
 OWN = Neuron(
     "dv/dt = -v/tau : volt",
@@ -124,3 +126,16 @@ def test_a_failed_save_keeps_the_old_file(bits, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         model.save(path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+@pytest.mark.parametrize("kind", ["rasters", "waveforms"])
+def test_the_untrained_control_of_a_version_2_model_is_its_own_network(kind, tmp_path):
+    rng, y = np.random.default_rng(0), np.arange(8) % 2
+    X, encoder = rng.normal(size=(8, 200)).cumsum(axis=1), RateEncoder()
+    if kind == "rasters":
+        X, encoder = SpikeTrains(rng.random((8, 120, 16)) < 0.1), SpikeInput()
+    model = SpikingClassifier(size=16, encoder=encoder, architecture=Feedforward()).fit(X, y)
+    model.set_params(encoder=None, architecture=None).save(tmp_path / "m.npz")
+    rewrite(tmp_path / "m.npz", lambda text: text.replace('"version": 3', '"version": 2'))
+    control = untrained(SpikingClassifier.load(tmp_path / "m.npz")).fit(X, y)
+    assert control.simulate(X) == model.simulate(X)
