@@ -8,9 +8,10 @@ from spikewright.datasets.reading import SECONDS, Reading, listing, position, ti
 from spikewright.datasets.tables import LABELS, Table, is_date
 
 NOTES = r"notes?|comments?|remarks?"
-_ID = r"(?: ?(?:id|no|nr|number|index|idx))?"
+_ID = r"(?: ?(?:id|no|nr|number|index|idx|code|name))?"
+SUBJECTS = "subject|subj|sub|patient|participant|person|proband|volunteer|user|animal|mouse|monkey"
 _ROLES = {
-    "subject": rf"(?:subject|subj|sub|patient|participant|animal){_ID}",
+    "subject": rf"(?:{SUBJECTS}){_ID}|pid",
     "record": rf"(?:groups?|record|recording|session){_ID}",
     "trial": rf"(?:trial|epoch|segment|sweep){_ID}",
     "unit": rf"(?:unit|neuron|cell|cluster){_ID}",
@@ -33,6 +34,8 @@ class Columns:
     seconds: float | None
     """The unit of the time column, if its name states one."""
     are_spikes: bool
+    by_session: bool
+    """Whether the group's column was taken for want of one with subjects."""
 
     @property
     def texts(self) -> list[int]:
@@ -72,7 +75,11 @@ def assign_roles(table: Table, reading: Reading) -> Columns:
     def first(*wanted: str) -> int | None:
         return next((c for role in wanted for c in free if roles[c] == role), None)
 
+    by_session = group is None and first("subject") is None
     group = first("subject", "record") if group is None else group
+    if group is None and label is not None and first("spike", "time") is None:
+        ids = (c for c in free if lower[c] == "id" and len(set(cells[c])) < len(cells[c]))
+        group = next(ids, None)  # an ID that recurs is no row's number
     values, time, unit = [c for c in free if not roles[c]], first("spike", "time"), first("unit")
     if time is not None and unit is None and [lower[c] for c in values] == ["channel"]:
         unit = values.pop()
@@ -87,7 +94,8 @@ def assign_roles(table: Table, reading: Reading) -> Columns:
     if time is not None and not word and time < len(table.units):
         word = time_unit(table.units[time])
     seconds, unit = SECONDS.get(word or ""), unit if are_spikes else None
-    return Columns(values, label, group, first("trial"), unit, time, seconds, are_spikes)
+    trial = first("trial")
+    return Columns(values, label, group, trial, unit, time, seconds, are_spikes, by_session)
 
 
 def _are_words(cells: list[str]) -> bool:

@@ -1,12 +1,12 @@
 """Samples with their labels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from spikewright.datasets.reading import Reading
+from spikewright.datasets.reading import Reading, listing, renamed
 from spikewright.datasets.splits import Rows, check_trained, fold_rows, hold_out, shuffled
 from spikewright.encoders import Recordings, Signals, SpikeTrains
 
@@ -69,7 +69,7 @@ class Dataset:
         >>> data.select(["Z+O", "S"]).y.tolist()
         ['Z+O', 'Z+O', 'S']
         """
-        names, present = self.labels.astype(str), np.unique(self.labels).astype(str).tolist()
+        present = np.unique(self.labels).astype(str).tolist()
         becomes: dict[str, str] = {}
         for wanted in map(str, classes):
             own = (
@@ -77,15 +77,17 @@ class Dataset:
             )
             for part, name in own.items():
                 if part not in present:
-                    known = ", ".join(present[:30])
+                    known = listing(present, 30)
                     raise ValueError(f"the data have no class {part!r}; their classes are {known}")
                 if becomes.setdefault(part, name) != name:
                     raise ValueError(f"the class {part!r} is in {becomes[part]!r} and {name!r}")
-        rows = np.isin(names, list(becomes))
+        return self._relabelled(becomes)
+
+    def _relabelled(self, names: Mapping[str, str]) -> Self:
+        """Keep the classes that have a new name. Labels keep their type if none changes."""
+        rows, y = renamed(self.labels, names)
         kept = replace(self.subset(rows), ceiling=None)
-        if all(old == new for old, new in becomes.items()):
-            return kept
-        return replace(kept, y=np.array([becomes[name] for name in names[rows]]))
+        return kept if all(old == new for old, new in names.items()) else replace(kept, y=y)
 
     def split(
         self, test_size: float | int | None = None, random_state: Any = 0

@@ -10,9 +10,11 @@ import numpy as np
 from spikewright.datasets.failures import check_size, naming
 from spikewright.datasets.reading import Reading, listing, position
 from spikewright.datasets.tracks import ArrayTrack, Resampled, Track
+from spikewright.encoders.channel_names import loose
 from spikewright.encoders.signals import Signals
 
 _SAME_RATE = 1e-3  # rates from rounded time stamps differ by this much
+_SAME_STEP = 0.01
 _SAME_DURATION = 0.1
 
 
@@ -121,7 +123,22 @@ def join_cuts(parts: Sequence[Cuts], reading: Reading) -> Signals:
     if shaped[0].are_events and source.lengths.max() <= shortest * (1 + _SAME_DURATION):
         source.lengths[:] = shortest  # or a cue of 4.1 s and a rest of 4.2 s tell their class
     names = [parts[0].track.channels[column] for column in columns[0]]
-    return Signals(source, rate, names, source.lengths)
+    signals = Signals(source, rate, names, source.lengths)
+    signals.naming = replace(signals.naming, by_number=reading.numbers_channels())
+    signals.step = _shared_step([part.track for part in parts])
+    return signals
+
+
+def _shared_step(tracks: list[Track]) -> float | None:
+    """Refuse time columns of unknown unit that show different rates."""
+    timed = [(track.name, track.step) for track in tracks if track.step]
+    for name, step in timed:
+        if not np.isclose(step, timed[0][1], _SAME_STEP, 0):
+            raise ValueError(
+                f"the time steps by {timed[0][1]:g} in {timed[0][0]}, and by {step:g} in {name}; "
+                "give unit= for the time columns, and rate= to bring all to one"
+            )
+    return timed[0][1] if timed else None
 
 
 def _shared_rate(parts: Sequence[Cuts]) -> float | None:
@@ -201,21 +218,18 @@ def _columns(tracks: list[Track], wanted: list[str | int] | None) -> list[list[i
 
 
 def _shared_channels(tracks: list[Track]) -> list[str]:
-    def key(name: str) -> str:
-        return name.rstrip(".").casefold()
-
     shared = tracks[0].channels
     for track in tracks:
-        own = set(map(key, track.channels))
-        both = [name for name in shared if key(name) in own]
+        own = set(map(loose, track.channels))
+        both = [name for name in shared if loose(name) in own]
         if not both or (track.channels != shared and not (track.is_named and tracks[0].is_named)):
             raise ValueError(
                 f"{track.name} has the channels {listing(track.channels)}, and the files before "
                 f"it {listing(shared)}; choose by name or by number with channels="
             )
         shared = both
-    kept = set(map(key, shared))
-    if others := {name for track in tracks for name in track.channels if key(name) not in kept}:
+    kept = set(map(loose, shared))
+    if others := {name for track in tracks for name in track.channels if loose(name) not in kept}:
         warnings.warn(
             f"not every file has the channels {listing(sorted(others))}, so they are left out; "
             "choose others with channels=",

@@ -2,14 +2,14 @@
 
 import gzip
 import re
-import zlib
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from spikewright.datasets.dataset import Dataset
-from spikewright.datasets.failures import MAX_BYTES
+from spikewright.datasets.failures import check_size, naming
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\.gz)?$", re.I)
@@ -18,22 +18,18 @@ _NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\
 def read_idx(path: str | Path) -> np.ndarray:
     """Read one idx file, gzipped if its name ends in ``.gz``."""
     path = Path(path)
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            magic = file.read(4)
-            if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not magic[3]:
-                raise ValueError("it does not start like an idx file")
-            dtype = np.dtype(_TYPES[magic[2]])
-            shape = np.frombuffer(file.read(4 * magic[3]), ">u4", magic[3]).tolist()
-            size = prod(shape) * dtype.itemsize
-            if size > MAX_BYTES:
-                raise ValueError(f"its header promises {size:,} bytes, over the limit of 4 GiB")
-            data = file.read(size + 1)
-            if len(data) != size:
-                fault = "is cut off" if len(data) < size else "is too long"
-                raise ValueError(f"it {fault}: its header promises {size:,} bytes")
-    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with naming(path, gzip.BadGzipFile), opener(path, "rb") as file:
+        magic = file.read(4)
+        if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not magic[3]:
+            raise ValueError("it does not start like an idx file")
+        dtype = np.dtype(_TYPES[magic[2]])
+        shape = np.frombuffer(file.read(4 * magic[3]), ">u4", magic[3]).tolist()
+        check_size(size := prod(shape) * dtype.itemsize, "its header promises")
+        data = file.read(size + 1)
+        if len(data) != size:
+            fault = "is cut off" if len(data) < size else "is too long"
+            raise ValueError(f"it {fault}: its header promises {size:,} bytes")
     return np.frombuffer(data, dtype).reshape(shape).astype(dtype.newbyteorder("="))
 
 

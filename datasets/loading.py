@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -152,6 +151,4 @@ def _load(
         return load_path(path.with_name(f"{path.name}.hea"), form, runs, reading)
     if isinstance(source, str) and source.lower() in DOWNLOADS:
         return load_nmnist()
-    near = get_close_matches(str(source).lower(), TASKS, n=1)
-    hint = f"Did you mean {near[0]!r}?" if near else f"The tasks are {', '.join(TASKS)}."
-    raise FileNotFoundError(f"{source} is no file, folder or built-in task. {hint}")
+    raise FileNotFoundError(f"{source} is no file, folder or built-in task ({', '.join(TASKS)})")

@@ -11,8 +11,8 @@ from brian2 import second
 
 from spikewright.datasets.dataset import Dataset
 from spikewright.datasets.destinations import check_destination, replacing
-from spikewright.datasets.failures import DAMAGE, MAX_BYTES, naming
-from spikewright.datasets.variables import RATES
+from spikewright.datasets.failures import MAX_BYTES, check_size, naming
+from spikewright.datasets.variables import GROUPS, RATES
 from spikewright.encoders import SpikeTrains
 
 FORMAT, VERSION = "spikewright-spikes", 2
@@ -27,10 +27,9 @@ def has_plain_layout(path: Path) -> bool:
 
 def load_npz(path: Path) -> Dataset:
     """Read the array ``X`` or ``counts``, or what `save_spikes` wrote, with any labels."""
-    try:
+    with naming(path):
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError("it unpacks to more than the limit of 4 GiB")
+            check_size(sum(member.file_size for member in archive.infolist()))
         with np.load(path) as file:
             names = {name.lower(): name for name in file.files}
 
@@ -40,13 +39,12 @@ def load_npz(path: Path) -> Dataset:
             X = _spikes(file) if _holds_spikes(file) else first("x", "counts")
             if len(names) < len(file.files) or X is None:
                 raise ValueError(f"it needs one array named X; it holds {', '.join(file.files)}")
-            y, groups, is_test = first("y", "label", "labels"), first("groups"), first("is_test")
+            y, groups, is_test = first("y", "label", "labels"), first(*GROUPS), first("is_test")
         if not X.ndim:
             raise ValueError("X needs a row for each sample")
-        y = y[:, 0] if y is not None and y.shape[1:] == (1,) else y
+        groups = None if np.size(groups) == 1 < len(X) else groups  # the file's one subject
+        y, groups = (c[:, 0] if np.shape(c)[1:] == (1,) else c for c in (y, groups))
         return Dataset(X, y, groups, None if is_test is None else is_test.astype(bool))
-    except DAMAGE as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
 
 
 def load_npz_folder(folder: Path) -> Dataset | None:

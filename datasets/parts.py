@@ -10,9 +10,10 @@ import numpy as np
 from spikewright.datasets.dataset import Dataset
 from spikewright.datasets.epochs import Cuts, join_cuts
 from spikewright.datasets.file_trees import numbered
-from spikewright.datasets.reading import Reading, renaming
+from spikewright.datasets.reading import Reading, renamed, renaming
 from spikewright.datasets.spike_times import Spikes, bin_spikes
 from spikewright.encoders import SpikeTrains
+from spikewright.encoders.channel_names import ChannelNames, loose, named
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Part:
     """Whom the file's header names."""
     features: tuple[str, ...] = ()
     """The names of an array's columns."""
+    by_session: bool = False
+    """Whether `groups` are only sessions, several of which may be one subject's."""
 
 
 def keep_events(parts: Sequence[Part], reading: Reading) -> list[Part]:
@@ -39,7 +42,7 @@ def keep_events(parts: Sequence[Part], reading: Reading) -> list[Part]:
     kept = []
     for part in parts:
         if isinstance(part.X, Cuts) and part.y is not None:
-            rows, y = _renamed(part.y, names)
+            rows, y = renamed(part.y, names)
             part = replace(part, X=part.X[rows], y=y)
         kept.append(part)
     return kept
@@ -49,15 +52,8 @@ def kept_classes(data: Dataset, key: str, reading: Reading) -> Dataset:
     """Keep and rename the labels that the option `key` names, if it is given."""
     if not reading.peek(key):
         return data
-    rows, y = _renamed(data.labels, renaming(key, reading.take(key), data.labels))
-    return replace(data.subset(rows), y=numbered(y), ceiling=None)
-
-
-def _renamed(labels: np.ndarray, names: dict[str, str]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows whose labels have a new name, and those names."""
-    text = labels.astype(str)
-    rows = np.flatnonzero(np.isin(text, list(names)))
-    return rows, np.array([names[label] for label in text[rows].tolist()], str)
+    data = data._relabelled(renaming(key, reading.take(key), data.labels))
+    return replace(data, y=numbered(data.labels)) if data.labels.dtype.kind == "U" else data
 
 
 def join(parts: Sequence[Part], reading: Reading) -> Dataset:
@@ -79,6 +75,8 @@ def join(parts: Sequence[Part], reading: Reading) -> Dataset:
         X = SpikeTrains.concatenate(samples)
     else:
         X = np.concatenate(samples) if len(samples) > 1 else first.X
+        if first.features:
+            X = named(X, ChannelNames(first.features, reading.numbers_channels()))
     y, groups = _column(parts, "y", "labels"), _column(parts, "groups", "groups")
     if y is not None and not reading.has("classes", "events"):
         _check_spellings(y, first.name)
@@ -98,7 +96,7 @@ def _check_spellings(labels: np.ndarray, name: str) -> None:
     """Refuse ``rest`` beside ``Rest``. Short codes, such as those of beats, may differ so."""
     seen: dict[str, str] = {}
     for label in np.unique(labels).astype(str).tolist():
-        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        key = loose(unicodedata.normalize("NFKC", label))
         if len(key) > 2 and (other := seen.setdefault(key, label)) != label:
             raise ValueError(
                 f"the labels {other!r} and {label!r} of {name} may be one class; spell them alike, "

@@ -6,13 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from spikewright.datasets.columns import SUBJECTS
 from spikewright.datasets.file_trees import Entry
 from spikewright.datasets.parts import Part
 from spikewright.datasets.reading import Reading, listing, plain
 
-_WHO = r"(?:sub|subj|subject|patient|pat|participant|animal|mouse|rat|monkey)[-_ ]?"
+_WHO = rf"(?:{SUBJECTS}|pat|rat|vp)[-_ ]?"
 _SUBJECT_FOLDER = re.compile(rf"(?:{_WHO}|[sp][-_ ]?)\d+[a-z]?|sub-\w+", re.I)
-_SUBJECT_IN_NAME = re.compile(rf"(?<![a-z])(?:{_WHO}\d+|sub-[a-z0-9]+)|^s\d+(?=[-_ ]?[a-z])", re.I)
+# S001 alone may be a sample's number, as in the Bonn data; S01_2 is a subject's second.
+_SUBJECT_IN_NAME = re.compile(
+    rf"(?<![a-z])(?:{_WHO}\d+|sub-[a-z0-9]+)|(?<![a-z0-9])(?:[sp]|id)\d+(?=[-_ ]\w|[a-z])", re.I
+)
 _SESSION_FOLDER = re.compile(r"(?:ses|session|run|day|block|trial)[-_ ]?\d+|ses-\w+", re.I)
 
 type Names = list[str] | None
@@ -50,7 +54,8 @@ def name_parts(
     else:
         own = [[label] for label in labels] if labels else [_labels(part) for part in parts]
         subjects = subjects or next((each for each in levels if not _are_classes(each, own)), None)
-    groups = groups or subjects or _subjects_of_files(entries, parts, labels)
+    subjects = groups or subjects or _subjects_of_files(entries, parts)
+    groups = subjects or _files_as_groups(entries, parts, labels)
     sides = [entry.side or (entry.named_side if is_labelled else None) for entry in entries]
     if len(set(sides)) < 2 or (None in sides and not any(entry.side for entry in entries)):
         sides = [None] * len(entries)
@@ -59,7 +64,8 @@ def name_parts(
         count = len(part.X)
         if labels:
             part = replace(part, y=np.full(count, labels[row]))
-        if groups and (part.groups is None or reading.is_pattern("group")):
+        is_overruled = reading.is_pattern("group") or (subjects and part.by_session)
+        if groups and (part.groups is None or is_overruled):
             part = replace(part, groups=np.full(count, groups[row]))
         named.append(replace(part, is_test=np.full(count, side == "test")) if side else part)
     return named
@@ -96,12 +102,17 @@ def _are_classes(folders: list[str], labels: list[list[str]]) -> bool:
     return len(pairs) == len(set(folders)) == len({label for _, label in pairs})
 
 
-def _subjects_of_files(entries: list[Entry], parts: Sequence[Part], labels: Names) -> Names:
-    """Return the subject in each file's name or header, or the file if it has several samples."""
+def _subjects_of_files(entries: list[Entry], parts: Sequence[Part]) -> Names:
+    """Return the subject in each file's name or header."""
     matches = [_SUBJECT_IN_NAME.search(entry.stem) for entry in entries]
     for names in ([m and m[0].lower() for m in matches], [part.subject for part in parts]):
         if all(names) and len(set(names)) > 1:
             return list(map(str, names))
+    return None
+
+
+def _files_as_groups(entries: list[Entry], parts: Sequence[Part], labels: Names) -> Names:
+    """Return the files' names, if they have several samples and are neither classes nor sides."""
     is_split = len(entries) == 2 and {each.named_side for each in entries} == {"train", "test"}
     is_class_file = len(set(labels or ())) == len(parts) and all(part.y is None for part in parts)
     if is_split or is_class_file or all(len(part.X) == 1 for part in parts):

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from brian2 import Hz, Quantity, have_same_dimensions, second
 
+from spikewright.encoders.channel_names import loose
+
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6}
 _SPELLINGS = {
     "s": r"s|secs?|seconds?",
@@ -56,6 +58,10 @@ class Reading:
         self._values[key] = "{}"
         self._used.add(key)
 
+    def numbers_channels(self) -> bool:
+        """Tell whether `channels` chooses by number alone."""
+        return all(isinstance(each, int) for each in self.peek("channels", [""]))
+
     def wants_events(self) -> bool:
         """Tell whether annotations cut recordings: unless refused, or the paths give the labels."""
         if self.peek("events") == {}:
@@ -90,7 +96,7 @@ def position(wanted: str | int, names: Sequence[str], kind: str) -> int:
         if -len(names) <= wanted < len(names):
             return wanted % len(names)
     else:
-        for form in (plain, lambda name: plain(name).rstrip(".").casefold()):
+        for form in (plain, lambda name: loose(plain(name))):
             found = [place for place, name in enumerate(names) if form(name) == form(wanted)]
             if len(found) > 1:
                 raise ValueError(f"{len(found)} {kind}s are named {wanted!r}")
@@ -107,6 +113,13 @@ def renaming(key: str, wanted: Mapping[str, str], labels: np.ndarray) -> dict[st
     if missing := [old for old, new in wanted.items() if new not in found.values()]:
         raise ValueError(f"{key} names {missing[0]!r}, but the data have only {listing(known, 30)}")
     return found
+
+
+def renamed(labels: np.ndarray, names: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows whose labels have a new name, and those names."""
+    text = labels.astype(str)
+    rows = np.flatnonzero(np.isin(text, list(names)))
+    return rows, np.array([names[label] for label in text[rows].tolist()], str)
 
 
 def _items(value: Any) -> list[Any]:

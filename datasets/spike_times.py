@@ -12,12 +12,16 @@ from numpy.typing import ArrayLike
 from spikewright.datasets.failures import check_size, naming
 from spikewright.datasets.reading import Reading, position
 from spikewright.encoders import SpikeTrains
+from spikewright.encoders.channel_names import ChannelNames
 
 DEFAULT_DT = 1e-3
 ASK_FOR_UNIT = "it does not state the unit of its spike times; give unit=s, unit=ms or unit=us"
 _ROUNDING = 1e-6  # of a bin: 0.003 / 0.001 is 2.9999999999999996
 _CHUNK = 2**16
 _TOLERATED_MERGES = 0.01
+_SHORT = 0.9  # of the longest trial
+_EVIDENCE, _NO_CHANCE = 5, 1e-4  # spikes, and their probability
+_MANY = 0.1  # of the trials
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,10 @@ def bin_spikes(parts: Sequence[Spikes], reading: Reading) -> SpikeTrains:
         raise ValueError(f"{parts[0].name} has no spike in the window and the channels given")
     if lengths.min() < steps:
         trains.lengths = lengths
+    is_sparse = all(part.is_sparse for part in parts)
+    trains.naming = ChannelNames(tuple(columns), reading.numbers_channels(), is_sparse)
+    if window is None and any(part.durations is None for part in parts):
+        trains.first_bin = round(start / dt)
     if (merged := count - trains.totals().sum()) > _TOLERATED_MERGES * count:
         warnings.warn(
             f"{merged:,} of {count:,} spikes share a bin of {dt * 1000:g} ms with another and "
@@ -128,7 +136,10 @@ def as_raster(trials: np.ndarray, channels: list[str] | None, reading: Reading) 
     names = channels or list(map(str, range(trials.shape[2])))
     chosen = [position(each, names, "channel") for each in reading.take("channels", [])]
     bins = crop_bins(trials[:, :, chosen or slice(None)], reading)
-    return SpikeTrains(bins, reading.take("dt") * second)
+    trains = SpikeTrains(bins, reading.take("dt") * second)
+    kept = [names[each] for each in chosen] or names
+    trains.naming = ChannelNames(tuple(kept), reading.numbers_channels())
+    return trains
 
 
 def only_rise(values: np.ndarray) -> bool:
@@ -168,4 +179,24 @@ def _span(
     # One length for all: a trial that ended at its own last spike would give that time away.
     start = np.floor(min(part.time.min(initial=0) for part in parts) / dt + _ROUNDING) * dt
     last = max(part.time.max(initial=0) for part in parts)
+    _check_one_length(parts, start, last)
     return start, np.full(trials, np.floor((last - start) / dt + _ROUNDING) + 1)
+
+
+def _check_one_length(parts: Sequence[Spikes], start: float, last: float) -> None:
+    """Refuse trials that fall silent too early for chance, as the silence would tell them apart."""
+    ends, counts = [], []
+    for part in parts:
+        ends.append(np.full(len(part), start))
+        np.maximum.at(ends[-1], part.trial, part.time)
+        counts.append(np.bincount(part.trial, minlength=len(part)))
+    end, count = np.concatenate(ends), np.concatenate(counts)
+    share = (end - start) / ((last - start) or 1)
+    # The chance that steady firing leaves all of a trial's spikes in that share of the time.
+    is_short = (share < _SHORT) & (count >= _EVIDENCE) & (share**count < _NO_CHANCE)
+    if is_short.mean() > _MANY:
+        raise ValueError(
+            f"{is_short.sum():,} of {len(end):,} trials have no spike after "
+            f"{end[is_short].max():g} s, and others last {last:g} s. Their lengths are not stated, "
+            "so the silence would count as a response; give a window= that every trial fills"
+        )

@@ -31,11 +31,14 @@ class Cells:
     def part(self, X: Any, rows: Any = slice(None)) -> Part:
         y, groups = (self.texts.get(c) for c in (self.columns.label, self.columns.group))
         y, groups = (None if each is None else each[rows] for each in (y, groups))
-        return Part(self.table.name, X, y, groups)
+        return Part(self.table.name, X, y, groups, by_session=self.columns.by_session)
 
-    def without_first(self) -> "Cells":
-        columns = replace(self.columns, values=self.columns.values[1:])
-        return replace(self, columns=columns, values=self.values[:, 1:])
+    def without(self, places: list[int]) -> "Cells":
+        """Leave out some of the columns of values."""
+        if not places:
+            return self
+        columns = replace(self.columns, values=np.delete(self.columns.values, places).tolist())
+        return replace(self, columns=columns, values=np.delete(self.values, places, axis=1))
 
 
 def read_cells(table: Table, columns: Columns, ragged: bool = False) -> Cells:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spikewright.datasets.clocks import counters
 from spikewright.datasets.columns import Columns, assign_roles
 from spikewright.datasets.epochs import Cuts
 from spikewright.datasets.failures import naming
@@ -111,7 +112,7 @@ def _moments(cells: Cells, reading: Reading) -> Part:
         and _has_clock(cells)
         and cells.names[0] not in (reading.peek("channels") or ())
     ):
-        cells = replace(cells.without_first(), time=cells.values[:, 0])
+        cells = replace(cells.without([0]), time=cells.values[:, 0])
     if count == 1 and not table.has_header and not cells.texts and not reading.has("axes"):
         cells, count = replace(cells, values=cells.values.T), cells.values.size
     if cells.time is None and not reading.has("axes"):
@@ -119,20 +120,25 @@ def _moments(cells: Cells, reading: Reading) -> Part:
     changes = np.zeros(count - 1, bool)
     for column in cells.texts.values():
         changes |= column[1:] != column[:-1]
-    rate = None
+    step, seconds = None, None
     if cells.time is not None and count > 1:
         if cells.columns.label is not None and cells.columns.trial is None:
             changes |= (np.diff(cells.time) < 0) & (cells.time[1:] == cells.time[0])
-        rate = _rate(cells, cells.time, changes, reading)
+        step = _step(cells, cells.time, changes)
+        seconds = cells.columns.seconds or reading.take("unit")
+    starts = np.flatnonzero(np.r_[True, changes])
+    lengths = np.diff([*starts, count])
+    cells = cells.without(counters(cells.values[: lengths[0]], reading))
     names = cells.names if table.has_header and all(cells.names) else None
     if cells.columns.label is not None:
         _check_for_leaks(cells)
     if reading.has("dt") and not changes.any():
         return cells.part(as_raster(cells.values[None], names, reading), [0])
-    starts = np.flatnonzero(np.r_[True, changes])
     places = [f", from row {row}" if len(starts) > 1 else "" for row in cells.rows[starts]]
+    rate = float(f"{1 / (step * seconds):.6g}") if step and seconds else None
     track = ArrayTrack(table.name, cells.values, names, rate)
-    return cells.part(Cuts(track, starts, np.diff([*starts, count]), np.array(places)), starts)
+    track.step = None if rate else step
+    return cells.part(Cuts(track, starts, lengths, np.array(places)), starts)
 
 
 def _check_is_recording(cells: Cells, reading: Reading) -> None:
@@ -161,12 +167,11 @@ def _check_is_recording(cells: Cells, reading: Reading) -> None:
         raise ValueError(f"{ASK_FOR_UNIT} (or rate= in Hz, if it is a signal that only rises)")
 
 
-def _rate(cells: Cells, time: np.ndarray, changes: np.ndarray, reading: Reading) -> float | None:
-    """Return the rate that a time column gives if its unit is known, and refuse gaps in it."""
+def _step(cells: Cells, time: np.ndarray, changes: np.ndarray) -> float:
+    """Return the mean step of a time column, and refuse gaps in it."""
     steps = np.diff(time)
     if changes.all():
         raise ValueError("no two rows are of one trial; give axes=samples,time if each is a sample")
-    usual = np.mean(steps[~changes])
     typical = np.median(steps[~changes])
     # Rounded stamps make steps of two sizes, such as 3 and 4 ms, and a lost row one of twice that.
     if (wrong := ~changes & ((steps <= 0) | (steps > (1.1 + _JITTER) * typical))).any():
@@ -176,8 +181,7 @@ def _rate(cells: Cells, time: np.ndarray, changes: np.ndarray, reading: Reading)
             f"{time[row - 1]:.12g} to {time[row]:.12g}, where the usual step is {typical:g}. "
             "If only the stamps are uneven, remove them and give rate="
         )
-    seconds = cells.columns.seconds or reading.take("unit")
-    return float(f"{1 / (usual * seconds):.6g}") if seconds else None
+    return float(np.mean(steps[~changes]))
 
 
 def _series(names: list[str]) -> dict[str, list[int]]:
@@ -214,7 +218,9 @@ def _sample_rows(table: Table, columns: Columns, reading: Reading) -> Part:
         columns = replace(columns, values=[columns.values[column] for column in order])
     cells = read_cells(table, replace(columns, time=None, trial=None, unit=None))
     if not series and _has_clock(cells) and (np.diff(cells.values[:, 0]) == 1).all():
-        cells = cells.without_first()  # a row's number tells its class if rows are sorted
+        cells = cells.without([0])  # a row's number tells its class if rows are sorted
+    if table.has_header and not series:
+        cells = cells.without(counters(cells.values, reading))
     _check_for_leaks(cells)
     values = cells.values
     if table.has_header and not series and not reading.has("axes"):

@@ -61,8 +61,8 @@ class Table:
             text = sheet_as_text(entry, reading)
         self._content, size = (text, len(text)) if is_workbook else _measured(entry)
         try:
-            with self._open() as file:
-                comments, lines = first_lines(TextIOWrapper(file, "utf-8-sig"))
+            with self._text() as file:
+                comments, lines = first_lines(file)
             self._separator = ";" if is_workbook else find_separator(lines, reading.peek("decimal"))
             rows = [self._cells(line) for line in lines]
         except (UnicodeDecodeError, csv.Error) as error:
@@ -148,10 +148,15 @@ class Table:
 
     def _widen(self) -> None:
         """Make room for the longest row, as spike trains differ in length."""
-        with self._open() as file:
-            lines = islice(TextIOWrapper(file, "utf-8-sig"), self._skipped, None)
+        with self._text() as file:
+            lines = islice(file, self._skipped, None)
             self.head.append(max(map(self._cells, lines), key=len))
         self.names = [""] * len(self.head[-1])
+
+    @contextmanager
+    def _text(self) -> Iterator[IO[str]]:
+        with self._open() as file, TextIOWrapper(file, "utf-8-sig") as text:
+            yield text
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         return _unpacking(self._entry) if self._content is None else BytesIO(self._content)

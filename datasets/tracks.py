@@ -15,6 +15,8 @@ class Track:
     """One recording. A subclass says how to `fetch` from it, and must be picklable."""
 
     is_in_memory = False
+    step: float | None = None
+    """The step of a time column whose unit is unknown."""
 
     def __init__(
         self, name: str, length: int, channels: Sequence[str] | int, rate: float | None

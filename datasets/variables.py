@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spikewright.datasets.clocks import counters
 from spikewright.datasets.epochs import Cuts
 from spikewright.datasets.parts import Part
 from spikewright.datasets.reading import Reading, listing, plain, position
@@ -13,10 +14,11 @@ from spikewright.datasets.tracks import ArrayTrack
 from spikewright.encoders import SpikeTrains
 
 RATES = ("fs", "sfreq", "srate", "rate", "fsample", "sampling_rate", "samplerate", "sample_rate")
+GROUPS = ("groups", "subject", "subjects", "group")
 _DATA = ("x", "data", "trial", "counts")
 _ROLES = {
     "label": ("y", "label", "labels"),
-    "group": ("groups", "group", "subject", "subjects"),
+    "group": GROUPS,
     "is_test": ("is_test",),
 }
 _CHANNELS = ("ch_names", "channels", "channel_names", "chanlocs.labels")
@@ -67,9 +69,11 @@ def as_labels(values: np.ndarray, name: str) -> np.ndarray:
         return values.astype(int) if (values == values.round()).all() else values
     if values.dtype.kind in "iub":
         return values
-    if not all(np.isscalar(each) and str(each).strip() for each in values):
-        raise ValueError(f"{name} needs one word or number for each sample")
-    return np.array([plain(each) for each in values.astype(str)])
+    if values.dtype.kind in "SU" or all(map(np.isscalar, values)):
+        spellings, codes = np.unique(values.astype(str), return_inverse=True)
+        if all(names := list(map(plain, spellings))):
+            return np.array(names)[codes]
+    raise ValueError(f"{name} needs one word or number for each sample")
 
 
 def _find(variables: Variables, usual: tuple[str, ...]) -> str | None:
@@ -127,6 +131,9 @@ def _samples(
         return np.array(values)  # images, counts or bits, which need no encoder for signals
     trials = _ordered(values, count, channels, reading.take("axes"))
     channels = channels if channels and len(channels) == trials.shape[2] else None
+    if len(trials) and (clocks := counters(trials[0], reading)):
+        trials = np.delete(trials, clocks, axis=2)
+        channels = channels and np.delete(channels, clocks).tolist()
     if reading.has("dt"):
         return as_raster(trials, channels, reading)
     if len(trials) == 1:

@@ -21,11 +21,15 @@ _FAULTS = (IndexError, KeyError, TypeError)
 class _Record(Track):
     def __init__(self, entry: Entry) -> None:
         self.base, self.stamp = entry.path[: -len(".hea")], entry.stamp
-        header = library("wfdb").rdheader(self.base, rd_segments=True)
-        if not (header.n_sig and header.sig_len):
+        wfdb = library("wfdb")
+        header = own = wfdb.read_header(self.base)
+        if isinstance(header, wfdb.MultiSegmentHeader):
+            own = wfdb.read_multi_segment_headers(self.base).signal_header
+        if not (own and header.n_signals and header.n_frames):
             raise ValueError("its header states no signals, or not their length")
-        names = header.sig_name if all(header.sig_name or [None]) else header.n_sig
-        super().__init__(str(entry), header.sig_len, names, float(header.fs))
+        names = [signal.name for signal in own.signals]
+        channels = names if names and all(names) else header.n_signals
+        super().__init__(str(entry), header.n_frames, channels, float(header.fs))
         try:
             self.fetch(max(0, self.length - 2), self.length)
         except ValueError:
@@ -35,7 +39,8 @@ class _Record(Track):
 
     def fetch(self, start: int, stop: int) -> np.ndarray:
         with naming(self.name, *_FAULTS):
-            return library("wfdb").rdrecord(self.base, start, stop).p_signal
+            read = library("wfdb").read_record
+            return read(self.base, layout="uniform", start=start, stop=stop).signals.values
 
 
 def read_wfdb(entry: Entry, reading: Reading) -> Part:
@@ -51,7 +56,7 @@ def read_wfdb(entry: Entry, reading: Reading) -> Part:
             file.seek(max(0, path.stat().st_size - 2))
             if file.read() != b"\0\0":
                 raise ValueError("it is cut off: the mark that ends annotations is missing")
-        marks = library("wfdb").rdann(track.base, path.suffix[1:])
+        marks = library("wfdb").read_annotations(track.base, annotator=path.suffix[1:])
         symbols = np.array(marks.symbol, str)
         kept = np.isin(symbols, list(_BEATS)) | bool(wanted)
         if not (wanted or kept.any()):

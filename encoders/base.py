@@ -10,6 +10,7 @@ from brian2 import Quantity, ms
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from spikewright.encoders.channel_names import SILENT, names_of
 from spikewright.encoders.lazy import LazyBatch
 from spikewright.encoders.recordings import Recordings, as_recordings
 from spikewright.encoders.signals import Signals
@@ -107,6 +108,19 @@ def allocate(shape: Sequence[int], dt: Quantity) -> SpikeTrains:
     return SpikeTrains.zeros(shape, dt)
 
 
+def _with_channels(X: Any, places: list[int]) -> Samples:
+    if isinstance(X, Signals):
+        return X._with_channels(places)
+    if not isinstance(X, SpikeTrains):
+        return np.asarray(X)[:, places]
+    fires = np.not_equal(places, SILENT)
+    picked = SpikeTrains.from_chunks(
+        lambda part: np.asarray(X[part])[:, :, places] & fires, (*X.shape[:2], len(places)), X.dt
+    )
+    picked.lengths, picked.first_bin = X.lengths, X.first_bin
+    return picked
+
+
 class Encoder(TransformerMixin, BaseEstimator):
     """Turns samples into `SpikeTrains`. A sample's spikes never depend on the other samples."""
 
@@ -114,18 +128,20 @@ class Encoder(TransformerMixin, BaseEstimator):
     """Whether the steps follow a continuous signal, so that any stretch of them is a sample."""
     _takes_recordings: ClassVar[bool] = False
     _takes_spikes: ClassVar[bool] = False
+    channels_: tuple[str, ...] = ()
+    """The names of the training data's channels or columns, if they had any."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what the encoding needs from the training data."""
-        X = self._check(X)
+        names, X = names_of(X).names, self._check(X)
+        self.channels_ = names or names_of(X).names
         self._fit(X)
         self.sample_shape_ = X.shape[1:]
         return self
 
     def transform(self, X: Any) -> SpikeTrains:
-        """Encode samples like those that `fit` saw."""
-        check_is_fitted(self, "sample_shape_")
-        X = self._check(X)
+        """Encode samples like those that `fit` saw. Channels with names are matched by them."""
+        X = self._as_trained(X)
         if not self._accepts(X.shape[1:]):
             raise ValueError(
                 f"X has samples of shape {X.shape[1:]}, but the training samples had shape "
@@ -135,12 +151,18 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def stages(self, X: Any, sample: int = 0) -> dict[str, Any]:
         """Return what each stage makes of one sample, by name. The last is its ``spikes``."""
-        X = check_samples(X)
+        X = self._as_trained(X)
         if not 0 <= sample < len(X):
             raise ValueError(f"there is no sample {sample}; the last is {len(X) - 1}")
         one = X[sample : sample + 1]
         spikes = self.transform(one)
         return dict(self._stages(one)) | {"spikes": spikes}
+
+    def _as_trained(self, X: Any) -> Any:
+        """Check later samples, and give them the training data's channels, in their order."""
+        check_is_fitted(self, "sample_shape_")
+        places = names_of(X).places(self.channels_)
+        return self._check(X if places is None else _with_channels(X, places))
 
     def _check(self, X: Any) -> Samples:
         self._check_settings()
@@ -203,9 +225,37 @@ class SpikeInput(Encoder):
     """Passes on data that are spikes already, of shape (samples, steps, *channels)."""
 
     _takes_spikes = True
+    first_bin_: int | None = None
+
+    def _fit(self, X: Samples) -> None:
+        self.first_bin_ = getattr(X, "first_bin", None)
 
     def _accepts(self, shape: tuple[int, ...]) -> bool:
         return shape[1:] == self.sample_shape_[1:]
 
     def _encode(self, X: Samples) -> SpikeTrains:
-        return X if isinstance(X, SpikeTrains) else SpikeTrains(X)
+        if not isinstance(X, SpikeTrains):
+            return SpikeTrains(X)
+        if X.first_bin is None or self.first_bin_ is None:
+            return X
+        shift, steps = X.first_bin - self.first_bin_, self.sample_shape_[0]
+        return X if (shift, steps) == (0, X.steps) else _reframed(X, shift, steps)
+
+
+def _reframed(X: SpikeTrains, shift: int, steps: int) -> SpikeTrains:
+    """Give trials of no stated span that of the training data, or up to their own last spike.
+
+    As they were read, they span the spikes of whichever trials came with them.
+    """
+    lengths = np.full(len(X), steps)
+    for part in X.chunks():
+        sample, step = np.nonzero(np.asarray(X[part]).any(axis=2))
+        np.maximum.at(lengths, part.start + sample, step + shift + 1)
+    longest = int(lengths.max())
+    padding = (0, 0), (max(shift, 0), max(longest - shift - X.steps, 0)), (0, 0)
+    kept = slice(max(-shift, 0), max(-shift, 0) + longest)
+    return SpikeTrains.from_chunks(
+        lambda part: np.pad(np.asarray(X[part]), padding)[:, kept],
+        (len(X), longest, X.channels),
+        X.dt,
+    ).with_lengths(lengths)

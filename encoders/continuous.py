@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numba
 import numpy as np
 from brian2 import Quantity
-from sklearn.utils.validation import check_is_fitted
 
 from spikewright.encoders.base import Encoder, Samples, allocate, check_samples
 from spikewright.encoders.segments import cover, segment_for
@@ -34,7 +33,7 @@ class SignalEncoder(Encoder):
     allow_flat: bool
     dt: Quantity
     rate_: float | None
-    channels_: tuple[str, ...]
+    step_: float | None = None
 
     def transform_segments(self, X: Any, steps: int) -> SpikeTrains:
         """Encode each trial as the segments of `steps` that cover it, one after the other.
@@ -42,8 +41,7 @@ class SignalEncoder(Encoder):
         Filters take time to settle, which fills more of a short trial than of a long one. A segment
         is encoded from its own values alone, so it cannot tell how long its trial is.
         """
-        check_is_fitted(self, "sample_shape_")
-        return self._encode(self._check(X), steps)
+        return self._encode(self._as_trained(X), steps)
 
     def _check(self, X: Any) -> Signals:
         self._check_settings()
@@ -64,16 +62,16 @@ class SignalEncoder(Encoder):
         return Signals(X, lengths=np.full(len(X), X.shape[1]))
 
     def _accepts(self, shape: tuple[int, ...]) -> bool:
-        return True  # any length will do, and `_order` checks the channels
+        return True  # any length will do, and `_as_trained` checks the channels
 
     def _fit(self, X: Any) -> None:
-        self.rate_, self.channels_ = X.rate, X.channels
+        self.rate_, self.step_, self.channels_ = X.rate, X.step, X.channels
         self.segment_ = segment_for(X.lengths, continuous=True)
         self._prepare(X)
         chosen = np.unique(np.linspace(0, len(X) - 1, _SURVEY_TRIALS).round().astype(int))
         rng, kept = np.random.default_rng(0), []
         for sample in chosen:
-            trial = self._trial(X, sample, slice(None))
+            trial = self._trial(X, sample)
             start = max(len(trial) - _SURVEY_STEPS, 0) // 2
             traces = np.concatenate(list(self._traces(trial[start : start + _SURVEY_STEPS])))
             share = max(1, min(_SURVEY_VALUES // traces.shape[1], 2**17) // len(chosen))
@@ -82,18 +80,18 @@ class SignalEncoder(Encoder):
         self._scale(np.concatenate(kept))
 
     def _encode(self, X: Any, steps: int | None = None) -> SpikeTrains:
-        order, steps = self._order(X), steps or max(X.shape[1], 1)
+        steps = steps or max(X.shape[1], 1)
         counts, starts = cover(X.lengths, steps)
         lengths = counts * np.minimum(X.lengths, steps)
         spikes = allocate((len(X), lengths.max(), self._width()), self.dt)
         for sample, own in enumerate(np.split(starts, np.cumsum(counts)[:-1])):
-            trial = self._trial(X, sample, order)
+            trial = self._trial(X, sample)
             segments = (self._traces(trial[start : start + steps]) for start in own)
             _pack(chain.from_iterable(map(self._fire, segments)), spikes.packed[sample])
         return spikes.with_lengths(lengths)
 
-    def _order(self, X: Signals) -> Any:
-        """Check `X` against the training data, and return where their channels are in it."""
+    def _as_trained(self, X: Any) -> Signals:
+        X = super()._as_trained(X)
         if len(X.channels) != len(self.channels_):
             raise ValueError(
                 f"X has {len(X.channels)} channels, but the training data had {len(self.channels_)}"
@@ -101,18 +99,21 @@ class SignalEncoder(Encoder):
         if X.rate and self.rate_ and not np.isclose(X.rate, self.rate_, rtol=0.01):
             raise ValueError(
                 f"X is sampled at {X.rate:g} Hz, and the training data at {self.rate_:g} Hz; "
-                "resample it"
+                f"resample it, as load does with rate={self.rate_:g}"
             )
-        if X.channels != self.channels_ and sorted(set(X.channels)) == sorted(self.channels_):
-            return [X.channels.index(name) for name in self.channels_]
-        return slice(None)
+        if X.step and self.step_ and not np.isclose(X.step, self.step_, rtol=0.01):
+            raise ValueError(
+                f"the time column of X steps by {X.step:g}, and that of the training data by "
+                f"{self.step_:g}; give its unit= and the training data's rate="
+            )
+        return X
 
-    def _trial(self, X: Signals, sample: int, order: Any) -> np.ndarray:
+    def _trial(self, X: Signals, sample: int) -> np.ndarray:
         """Read and check one trial."""
         trial = np.ascontiguousarray(X[sample]) if X.lengths[sample] > 1 else np.empty((0, 0))
         if fault := _fault(trial, X.lengths[sample], X.channels, self.allow_flat):
             raise ValueError(f"cannot encode {X.name(sample)}: {fault}")
-        return np.ascontiguousarray(trial[:, order])
+        return trial
 
     def _blocks(self, trial: np.ndarray, multiple: int = 1) -> Iterator[np.ndarray]:
         """Yield stretches of a trial; all but the last are a `multiple` of steps."""
@@ -120,8 +121,7 @@ class SignalEncoder(Encoder):
         return (trial[start : start + size] for start in range(0, len(trial), size))
 
     def _stages(self, X: Samples) -> Iterator[tuple[str, np.ndarray]]:
-        signals = self._check(X)
-        trial = self._trial(signals, 0, self._order(signals))[:_SHOWN_STEPS]
+        trial = self._trial(self._check(X), 0)[:_SHOWN_STEPS]
         traces = np.concatenate(list(self._traces(trial)))
         yield f"channel {self.channels_[0]}", trial[:, 0]
         own = traces[:, : traces.shape[1] // trial.shape[1]].T

@@ -1,6 +1,8 @@
 """What batches share whose samples are read one at a time."""
 
-from typing import Any
+import copy
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,3 +20,18 @@ class LazyBatch:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return map(self._read, self.rows.tolist())
+
+    def __getitem__(self, samples: Any) -> Any:
+        rows = self.rows[samples]
+        return self._subset(samples) if rows.ndim else self._read(int(rows))
+
+    def _subset(self, samples: Any) -> Self:
+        subset = copy.copy(self)
+        subset.rows = self.rows[samples]
+        return subset
+
+    def _read(self, row: int) -> np.ndarray:
+        raise NotImplementedError

@@ -1,6 +1,6 @@
 """Event recordings that are read one at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, NoReturn
 
@@ -48,16 +48,8 @@ class Recordings(LazyBatch):
         """One axis, of recordings. With it, scikit-learn splits them without reading any."""
         return self.rows.shape
 
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (_data_of(self.source[row]) for row in self.rows.tolist())
-
-    def __getitem__(self, samples: Any) -> Any:
-        rows = self.rows[samples]
-        if not rows.ndim:
-            return _data_of(self.source[int(rows)])
-        subset = Recordings(self.source, self.sensor_size)
-        subset.rows = rows
-        return subset
+    def _read(self, row: int) -> np.ndarray:
+        return _data_of(self.source[row])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
         raise ValueError("event recordings are no array; encode them, as ClusterTriggered3D does")

@@ -1,12 +1,13 @@
 """Trials of a continuous signal, such as EEG, that are read one at a time."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spikewright.encoders.channel_names import ChannelNames
 from spikewright.encoders.lazy import LazyBatch
 
 
@@ -36,6 +37,9 @@ class Signals(LazyBatch):
     """
 
     ndim = 3
+    step: float | None = None
+    """The step of a time column whose unit is unknown."""
+    _picks: np.ndarray | None = None
 
     def __init__(
         self,
@@ -49,24 +53,34 @@ class Signals(LazyBatch):
         self.lengths = np.asarray(measured, np.int64)
         if channels is None:
             channels = [str(number) for number in range(self[0].shape[1] if len(self) else 0)]
-        self.channels = tuple(channels)
+        self.naming = ChannelNames(tuple(channels))
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The channels' names."""
+        return self.naming.names
 
     @property
     def shape(self) -> tuple[int, ...]:
         """Trials, the longest one's length, and channels."""
         return len(self), int(self.lengths.max(initial=0)), len(self.channels)
 
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (self[sample] for sample in range(len(self)))
+    def _with_channels(self, places: list[int]) -> Self:
+        """Return signals whose trials, though not whose `source`, have only these channels."""
+        picked = copy.copy(self)
+        picked._picks = np.array(places) if self._picks is None else self._picks[places]
+        picked.naming = ChannelNames(tuple(self.channels[place] for place in places))
+        return picked
 
-    def __getitem__(self, samples: Any) -> Any:
-        rows = self.rows[samples]
-        if not rows.ndim:
-            trial = np.asarray(self.source[int(rows)], float)
-            return trial.reshape(len(trial), -1)
-        subset = copy.copy(self)
-        subset.rows, subset.lengths = rows, self.lengths[samples]
+    def _subset(self, samples: Any) -> Self:
+        subset = super()._subset(samples)
+        subset.lengths = self.lengths[samples]
         return subset
+
+    def _read(self, row: int) -> np.ndarray:
+        trial = np.asarray(self.source[row], float)
+        trial = trial.reshape(len(trial), -1)
+        return trial if self._picks is None else trial[:, self._picks]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if len(np.unique(self.lengths)) > 1:

@@ -8,6 +8,8 @@ import numpy as np
 from brian2 import Quantity, SpikeGeneratorGroup, SpikeMonitor, ms, second
 from numpy.typing import ArrayLike
 
+from spikewright.encoders.channel_names import ChannelNames
+
 _CHUNK_BITS = 2**23
 
 
@@ -36,6 +38,9 @@ class SpikeTrains:
     dt: Quantity
     lengths: np.ndarray | None = None
     """Each sample's own steps, if they differ. The steps after them are padding, and silent."""
+    naming = ChannelNames()
+    first_bin: int | None = None
+    """For spike times whose trials have no stated start and end: step 0, in bins from time 0."""
 
     def __init__(self, spikes: ArrayLike, dt: Quantity = 1 * ms) -> None:
         array = np.asarray(spikes)
@@ -197,6 +202,7 @@ class SpikeTrains:
         subset = self.from_packed(packed, (len(packed), *self.shape[1:]), self.dt)
         if self.lengths is not None:
             subset.lengths = np.atleast_1d(self.lengths[samples])
+        subset.naming, subset.first_bin = self.naming, self.first_bin
         return subset
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -141,6 +141,17 @@ def test_wfdb_records(tmp_path):
             load(tmp_path)
 
 
+def test_a_wfdb_record_of_several_segments(tmp_path):
+    for name, start in (("a", 0), ("b", 100)):
+        (tmp_path / f"{name}.hea").write_text(
+            f"{name} 1 100 100\n{name}.dat 16 1/mV 16 0 0 0 0 II\n"
+        )
+        np.arange(start, start + 100, dtype="<i2").tofile(tmp_path / f"{name}.dat")
+    (tmp_path / "r.hea").write_text("r/2 1 100 200\na 100\nb 100\n")
+    X = load(tmp_path / "r.hea").X
+    assert (X.channels, X[0][:, 0].tolist()) == (("II",), list(range(200)))
+
+
 def test_nwb_trials(tmp_path):
     session = pynwb.NWBFile("a test", "1", datetime(2020, 1, 1, tzinfo=UTC))
     session.add_trial_column("side", "the cue")

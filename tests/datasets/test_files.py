@@ -40,7 +40,7 @@ def test_idx_numbers_are_big_endian(tmp_path):
         ("a", idx(IMAGES)[:-1], "cut off"),
         ("a.gz", gzip.compress(idx(IMAGES), mtime=0)[:-12], "ended before"),
         ("a", b"<html>", "does not start like"),
-        ("a", struct.pack(">HBBII", 0, 8, 2, 2**31, 2**31), "over the limit"),
+        ("a", struct.pack(">HBBII", 0, 8, 2, 2**31, 2**31), "more than the limit"),
     ],
 )
 def test_a_bad_idx_file_is_named_with_the_cause(tmp_path, name, content, message):
@@ -71,7 +71,7 @@ def test_a_split_keeps_groups_apart():
 
 
 def test_a_misspelt_task():
-    with pytest.raises(FileNotFoundError, match="Did you mean 'markov'"):
+    with pytest.raises(FileNotFoundError, match=r"built-in task \(bernoulli, markov"):
         load("markof")
 
 

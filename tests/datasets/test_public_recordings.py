@@ -30,7 +30,7 @@ def test_mit_bih(public):
         208: {"N": 1586, "V": 992, "F": 373, "S": 2, "Q": 2},
     }
     assert (data.X.shape, data.X.rate, data.X.channels) == ((7215, 234, 1), 360, ("MLII",))
-    leads = wfdb.rdrecord(folder / "100", sampto=1000).p_signal
+    leads = wfdb.read_record(folder / "100", layout="uniform", stop=1000).signals.values
     both = load(folder, channels="0,1").X
     np.testing.assert_array_equal(both[1], leads[370 - 90 : 370 + 144])
 
