@@ -42,8 +42,9 @@ def load_npz(path: Path) -> Dataset:
             y, groups, is_test = first("y", "label", "labels"), first(*GROUPS), first("is_test")
         if not X.ndim:
             raise ValueError("X needs a row for each sample")
-        groups = None if np.size(groups) == 1 < len(X) else groups  # the file's one subject
-        y, groups = (c[:, 0] if np.shape(c)[1:] == (1,) else c for c in (y, groups))
+        if groups is not None and groups.size == 1 < len(X):  # the file's one subject
+            groups = None
+        y, groups = (c[:, 0] if c is not None and c.shape[1:] == (1,) else c for c in (y, groups))
         return Dataset(X, y, groups, None if is_test is None else is_test.astype(bool))
 
 

@@ -64,6 +64,30 @@ def cover(lengths: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
     return counts, place * (lengths - steps)[samples] // np.maximum(counts - 1, 1)[samples]
 
 
+def alike_in_length(spikes: SpikeTrains, samples: np.ndarray, labels: np.ndarray) -> SpikeTrains:
+    """Shorten the `samples`, whose classes are `labels`, until all classes are alike in length.
+
+    Features that are averaged over fewer segments scatter more. A readout fitted to that scatter
+    leaves the steadier, long samples on their own class's side, and so learns their length.
+
+    Examples
+    --------
+    >>> spikes = SpikeTrains.zeros((4, 9)).with_lengths([2, 5, 9, 4])
+    >>> alike_in_length(spikes, np.arange(4), np.array([0, 0, 1, 1])).lengths.tolist()
+    [2, 5, 5, 2]
+    """
+    if spikes.lengths is None:
+        return spikes
+    lengths = spikes.lengths.copy()
+    members = [samples[labels == label] for label in np.unique(labels)]
+    ordered = [np.sort(lengths[rows]) for rows in members]
+    for rows in members:
+        ranks = (np.arange(len(rows)) + 0.5) / len(rows)
+        shortest = np.min([each[(ranks * len(each)).astype(int)] for each in ordered], axis=0)
+        lengths[rows[np.argsort(lengths[rows], kind="stable")]] = shortest
+    return spikes.with_lengths(lengths)
+
+
 def is_whole(spikes: SpikeTrains, steps: int) -> bool:
     """Tell whether each sample is exactly one segment of `steps`."""
     return spikes.lengths is None and spikes.steps == steps

@@ -25,7 +25,7 @@ from spikewright.encoders import (
     continuous,
     default_encoder,
 )
-from spikewright.encoders.segments import average, cut
+from spikewright.encoders.segments import alike_in_length, average, cut
 from spikewright.models import LIF
 from spikewright.simulations import storage
 
@@ -261,3 +261,11 @@ def test_segments_cover_each_sample_and_no_padding(extra, steps, channels):
     assert segments == SpikeTrains(np.concatenate(expected))
     means = [np.sum(own, axis=1).mean(axis=0) for own in expected]
     np.testing.assert_allclose(average(segments.counts(), counts), means)
+
+
+def test_classes_become_alike_in_length_and_lose_no_more_than_that():
+    spikes = SpikeTrains.zeros((7, 90)).with_lengths([10, 80, 60, 20, 90, 30, 5])
+    alike = alike_in_length(spikes, np.array([5, 4, 3, 2, 1, 0]), np.array([1, 1, 1, 1, 0, 0]))
+    assert alike.lengths.tolist() == [10, 80, 60, 10, 80, 10, 5]
+    same = SpikeTrains.zeros((4, 9)).with_lengths([2, 9, 9, 2])
+    assert alike_in_length(same, np.arange(4), np.array([0, 0, 1, 1])) == same
