@@ -140,6 +140,7 @@ def private_device(
     """
     devices = import_module("brian2.devices.device")
     ours = {"core.default_float_dtype": np.dtype(dtype).type, "codegen.target": "numpy"}
+    ours["codegen.loop_invariant_optimisations"] = True  # the resident library's code relies on it
     ours |= preferences or {}
     with _BRIAN_LOCK, np.errstate(all="ignore"):  # divergence is reported after the run
         theirs, their_device = {name: brian2.prefs[name] for name in ours}, devices.active_device

@@ -2,6 +2,7 @@
 
 import copy
 
+import brian2
 import numpy as np
 import pytest
 from brian2 import ms
@@ -21,6 +22,8 @@ from spikewright.models import (
 )
 from spikewright.simulations import Simulator
 from spikewright.simulations.backends import cpp
+from spikewright.simulations.device.resident import generate
+from spikewright.simulations.planning import plan
 
 
 def fields(sources, targets, rng, signed=False):
@@ -129,3 +132,10 @@ def test_a_parameter_changed_in_place_is_seen():
     assert fires()
     simulator.network.layers[0].values["v_th"] = np.array([5.0])
     assert not fires()
+
+
+def test_the_callers_preferences_do_not_reach_the_library(monkeypatch):
+    blueprint = plan(three_layers(np.random.default_rng(0)), "float32").blueprint
+    monkeypatch.setitem(brian2.prefs, "codegen.loop_invariant_optimisations", False)
+    assert "_rested(_at.step - lastspike, _lio_" in generate(blueprint)[0]
+    assert not brian2.prefs.codegen.loop_invariant_optimisations
