@@ -73,7 +73,8 @@ def beats(folder, scale):
     wfdb.wrann("r", "atr", marks, ["N"] * len(marks), write_dir=folder)
 
     def cut():
-        leads, found = wfdb.rdrecord(folder / "r").p_signal, wfdb.rdann(str(folder / "r"), "atr")
+        leads = wfdb.read_record(folder / "r", layout="uniform").signals.values
+        found = wfdb.read_annotations(folder / "r.atr")
         return np.size([leads[mark - 90 : mark + 144] for mark in found.sample])
 
     return folder, "wfdb", cut

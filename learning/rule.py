@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -78,7 +78,12 @@ class Plasticity:
     event: Event | None = None
     sample_end: tuple[tuple[Literal["pre", "post", "synapse"], str], ...] = ()
     margin: str = ""
-    keeps_zeros: bool = False
+    keeps_zeros: InitVar[bool] = False
+    idle_zeros: bool = field(init=False)
+    """The promise, which ``dataclasses.replace`` does not pass on to other statements."""
+
+    def __post_init__(self, keeps_zeros: bool) -> None:
+        object.__setattr__(self, "idle_zeros", keeps_zeros)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from spikewright.analysis.readouts import make_readout
 from spikewright.encoders import Encoder, SpikeInput, SpikeTrains, default_encoder
 from spikewright.encoders.base import check_samples
 from spikewright.encoders.continuous import SignalEncoder
-from spikewright.encoders.segments import check_lengths, segment_for
+from spikewright.encoders.segments import alike_in_length, check_lengths, segment_for
 from spikewright.learning import Rule
 from spikewright.learning.validation import check_groups
 from spikewright.models import LIF, Architecture, Network
@@ -282,6 +282,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
                 groups=check_groups(groups, len(labels)),
             )
             if first:
+                training.check(self.rule)
                 training.calibrate()
             if self.rule is not None and epochs:
                 if first:
@@ -367,6 +368,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_readout(self, spikes: SpikeTrains, labels: np.ndarray, samples: np.ndarray) -> None:
         readout, labels = self.readout_, labels[samples]
+        spikes = alike_in_length(spikes, samples, labels)
         chunks = self._runner().responses(spikes, readout.read, samples, readout.needs_level)
         with progress_bar("Fitting the readout", self.verbose) as report:
             for part, features in chunks:
@@ -381,7 +383,7 @@ class SpikingClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _is_large_array(X: Any) -> bool:
-    return isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and X.size > 2**20
+    return type(X) is np.ndarray and X.dtype.kind in "biuf" and X.size > 2**20  # no named columns
 
 
 def settle_seed(random_state: Any) -> int:

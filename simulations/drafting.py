@@ -180,7 +180,7 @@ class _Drafter:
         self._add_teacher(self.network.layer(projection.target))
         for name, equation in parse_equations(rule.synapse).items():
             synapses.equations.append(declaration(prefix + name, with_unit(1.0, equation.dim), ""))
-        synapses.plastic, synapses.idle_zeros = True, rule.keeps_zeros
+        synapses.plastic, synapses.idle_zeros = True, rule.idle_zeros
         synapses.on_pre += "\n" + synaptic(rule.on_pre)
         if rule.on_post:
             synapses.on_post["spike"] = synaptic(rule.on_post)

@@ -1,6 +1,7 @@
 """The resident library's short cuts must change no spike and no weight."""
 
 import copy
+import dataclasses
 
 import brian2
 import numpy as np
@@ -78,6 +79,20 @@ def test_passing_over_empty_blocks_equals_brian2(compiler, monkeypatch):
         np.testing.assert_allclose(learned, expected, atol=1e-12)
         assert not learned[start.weights == 0].any()
     assert np.abs(our_weights[1] - network.projections[1].weights).max() > 0.01
+
+
+def test_a_rule_made_from_stdp_may_grow_absent_synapses():
+    class Growing(STDP):
+        def define(self, context):
+            return dataclasses.replace(super().define(context), on_pre="w += 0.01", sample_end=())
+
+    neuron = Perceptron().define()
+    grown = Projection("a", "b", Dense(), np.zeros((64, 64)))
+    relay = Projection(STIMULUS, "a", OneToOne(), np.ones(64), 2.0)
+    network = Network((64,), [Layer(name, (64,), neuron) for name in "ab"], [relay, grown])
+    rule = Growing().define(Context(grown, 1, 1 * ms, neuron, 64, 0.1, 0.1, 1))
+    Simulator(network).learn({1: rule}, SpikeTrains(np.ones((1, 1, 64))), *np.zeros((2, 1), int))
+    np.testing.assert_allclose(grown.weights, 0.01, rtol=1e-6)
 
 
 def test_a_rule_may_read_the_time_of_the_last_spike(pair):

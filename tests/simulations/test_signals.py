@@ -151,3 +151,15 @@ def test_the_room_follows_a_cap_on_the_address_space(monkeypatch):
     assert memory.memory_left() > 2**27
     monkeypatch.setattr(resource, "getrlimit", lambda _: (2**27, -1))
     assert memory.memory_left() <= 2**27
+
+
+def test_a_readout_does_not_learn_the_scatter_of_short_trials():
+    y, scores = np.arange(500) % 2, []
+    lengths = np.where(y, 2000, 300)
+    for seed in range(6):
+        bits = np.random.default_rng(seed).random((500, 2000, 8), "f") < 0.03
+        X = SpikeTrains(bits & (np.arange(2000) < lengths[:, None])[..., None])
+        X = X.with_lengths(lengths)
+        model = SpikingClassifier(random_state=seed).fit(X[:200], y[:200])
+        scores.append(model.score(X[200:], y[200:]))
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.035)
