@@ -7,12 +7,12 @@ first symbol that makes it new. An unfinished last phrase counts (Kaspar and Sch
 import numba
 import numpy as np
 
-from spikewright.analysis.lz76_bits import LANES, count_one_by_one, count_side_by_side
+from spikewright.analysis.lz76_bits import LANES, count_by_gaps, count_side_by_side
 
-SHORT = 2**14
+SHORT = 2**15
 """Up to this many bits, comparing whole words beats the automaton's linear time."""
 
-_BITS_A_LANE = 16  # strings side by side win up to this length for each lane in use
+_BITS_A_LANE = 12  # strings side by side win up to this length for each lane in use
 _DIRECT = 8  # the largest alphabet that gets a column of the automaton for each symbol
 
 
@@ -28,7 +28,7 @@ def count_binary(
         words = np.zeros((len(packed), packed.shape[1] // 8 + 2), np.uint64)
         words.view(np.uint8)[:, : packed.shape[1]] = packed
         many = steps * width <= _BITS_A_LANE * min(LANES, len(packed) * len(firsts))
-        return (count_side_by_side if many else count_one_by_one)(
+        return (count_side_by_side if many else count_by_gaps)(
             words, steps, channels, firsts, width
         )
     bits = np.unpackbits(packed, axis=1, count=steps * channels, bitorder="little")

@@ -1,19 +1,15 @@
-"""LZ76 phrases of binary strings, counted 64 positions to a word in quadratic time.
+"""LZ76 phrases of binary strings, counted 64 candidates to a word in quadratic time.
 
 Both ways take rasters as rows of 64-bit words, with a spare word at the end. A string is some
 channels from one of `firsts` on, read step by step. The result has a column for each of `firsts`.
 """
 
-from typing import Any
-
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 LANES = 64
-_WORDS = 16
-_ALL, _ONE = np.uint64(2**64 - 1), np.uint64(1)
+_ALL, _ONE, _NONE = np.uint64(2**64 - 1), np.uint64(1), np.uint64(0)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -61,81 +57,113 @@ def count_side_by_side(
 def _cut(
     raster: np.ndarray, steps: int, channels: int, first: int, width: int, text: np.ndarray
 ) -> None:
-    """Copy one string into `text`, which is zero."""
+    """Copy one string into `text`, up to and with the word in which it ends."""
+    pending = _NONE
     for step in range(steps):
         for done in range(0, width, 64):
             source, target = step * channels + first + done, step * width + done
-            word, shift = np.uint64(source >> 6), np.uint64(source & 63)
-            bits = raster[word] >> shift | raster[word + _ONE] << _ONE << (np.uint64(63) - shift)
-            bits &= _ALL >> np.uint64(max(0, 64 - width + done))
-            word, shift = np.uint64(target >> 6), np.uint64(target & 63)
-            text[word] |= bits << shift
-            text[word + _ONE] |= bits >> _ONE >> (np.uint64(63) - shift)
-
-
-@intrinsic
-def _narrow(_context: Any, alive: Any, text: Any, start: Any, flip: Any) -> tuple:
-    """Do ``alive &= text.flat[start : start + _WORDS] ^ flip``, and say whether any bit is left.
-
-    Numba does not vectorise a loop this short, so it is spelt as one vector operation.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words, flags = ir.VectorType(ir.IntType(64), _WORDS), ir.IntType(_WORDS)
-        first, second = (
-            context.make_array(kind)(context, builder, array).data
-            for kind, array in zip(signature.args[:2], arguments, strict=False)
-        )
-        mask = builder.bitcast(first, words.as_pointer())
-        window = builder.bitcast(builder.gep(second, [arguments[2]]), words.as_pointer())
-        flips = words(None)
-        for lane in range(_WORDS):
-            flips = builder.insert_element(flips, arguments[3], flags(lane))
-        matches = builder.xor(builder.load(window, align=8), flips)
-        left = builder.and_(builder.load(mask, align=8), matches)
-        builder.store(left, mask, align=8)
-        lanes = builder.bitcast(builder.icmp_unsigned("!=", left, words(None)), flags)
-        return builder.icmp_unsigned("!=", lanes, flags(0))
-
-    return numba.boolean(alive, text, numba.uint64, numba.uint64), generate
+            word, shift = _at(source >> 6), _at(source & 63)
+            bits = raster[word] >> shift | raster[word + _ONE] << _ONE << (_at(63) - shift)
+            size, shift = min(64, width - done), _at(target & 63)
+            bits &= _ALL >> _at(64 - size)
+            text[_at(target >> 6)] = pending = pending | bits << shift
+            pending = pending if (target & 63) + size < 64 else bits >> _ONE >> (_at(63) - shift)
+    text[_at(steps * width >> 6)] = pending
 
 
 @numba.njit(cache=True, nogil=True)
-def count_one_by_one(
-    rasters: np.ndarray, steps: int, channels: int, firsts: np.ndarray, own: int
+def count_by_gaps(
+    rasters: np.ndarray, steps: int, channels: int, firsts: np.ndarray, width: int
 ) -> np.ndarray:
-    """Match each phrase against 1,024 earlier positions at once."""
-    length, counts = steps * own, np.zeros(len(rasters) * len(firsts), np.int64)
-    width = length // 64 + _WORDS + 2
-    text = np.empty(width + 1, np.uint64)
-    shifted = np.empty((64, width), np.uint64)  # shifted[k] is the text from bit k on
-    alive = np.empty(_WORDS, np.uint64)
-    for row in range(len(counts)):
-        text[:] = 0
-        _cut(rasters[row // len(firsts)], steps, channels, firsts[row % len(firsts)], own, text)
-        for shift in range(64):
-            low, high = np.uint64(shift), np.uint64(63 - shift)
-            for w in range(width):
-                shifted[shift, w] = text[w] >> low | text[w + 1] << np.uint64(1) << high
-        start = 0
-        while start < length:
-            longest = 0
-            for block in range(0, start, 64 * _WORDS):
-                # Bit p of `alive`: the phrase so far also starts at position block + p.
-                for w in range(_WORDS):
-                    before = start - block - 64 * w
-                    alive[w] = _ALL if before >= 64 else ~(_ALL << np.uint64(max(before, 0)))
-                matched = 0
-                while start + matched < length:
-                    at = np.uint64(start + matched)
-                    flip = (text[at >> np.uint64(6)] >> (at & np.uint64(63)) & np.uint64(1)) + _ALL
-                    first = np.uint64((matched & 63) * width + ((block + matched) >> 6))
-                    if not _narrow(alive, shifted, first, flip):  # type: ignore[call-arg]
-                        break
-                    matched += 1
-                longest = max(longest, matched)
-                if start + longest == length:
+    """Read each string as the runs of zeros between its ones, which spikes make few."""
+    length, counts = steps * width, np.empty((len(rasters), len(firsts)), np.int64)
+    text, gaps = np.empty(length // 64 + 1, np.uint64), np.empty(length + 2, np.int64)
+    table, alive = np.empty(0, np.uint64), np.empty(2 * len(text), np.uint64)
+    for row in range(len(rasters)):
+        for number, first in enumerate(firsts):
+            _cut(rasters[row], steps, channels, first, width, text)
+            ones = after = longest = 0
+            for word in range(len(text)):
+                bits = text[word]
+                while bits:
+                    place = 64 * word + _lowest(bits)
+                    gaps[ones], longest = place - after, max(longest, place - after)
+                    ones, after, bits = ones + 1, place + 1, bits & bits - _ONE
+            gaps[ones] = length - after
+            words = ones // 64 + 1
+            if len(table) < (longest + 2) * words:
+                table = np.empty(2 * (longest + 2) * words, np.uint64)
+            table[: (longest + 2) * words] = 0
+            for one in range(ones):
+                table[_at(gaps[one] * words + (one >> 6))] |= _ONE << _at(one & 63)
+            for place in range((longest + 1) * words - 1, -1, -1):
+                table[_at(place)] |= table[_at(place + words)]
+            counts[row, number] = _phrases(gaps, ones, longest, table, words, alive)
+    return counts
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _lowest(bits: np.uint64) -> np.int64:
+    return np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _at(index: int) -> np.uint64:
+    """Spare numba its test for a negative index."""
+    return np.uint64(index)
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _phrases(
+    gaps: np.ndarray, ones: int, longest: int, table: np.ndarray, words: int, alive: np.ndarray
+) -> int:
+    """Count phrases, given the zeros before each one, and then those at the end.
+
+    Row g of `table` has a bit for each one that follows g zeros or more. A phrase starts `zeros`
+    before the one number `k`. The two halves of `alive` take turns to hold the earlier ones at
+    which the phrase so far also ends.
+    """
+    count, k, zeros, seen, widest = 0, 0, gaps[0], 0, 0
+    while k < ones or (k == ones and zeros):
+        count += 1
+        now, row, found = 0, min(zeros, longest + 1) * words, _NONE
+        for word in range((k >> 6) + 1):
+            earlier = _ALL if word < k >> 6 else ~(_ALL << _at(k & 63))
+            alive[_at(word)] = bits = table[_at(row + word)] & earlier
+            found |= bits
+        if found and k < ones:
+            while True:
+                k += 1
+                zeros = gaps[_at(k)]
+                row, more = min(zeros, longest + 1) * words, min(zeros + 1, longest + 1) * words
+                found = enough = carry = _NONE
+                used = ((k - 1) >> 6) + 1
+                for word in range(used):
+                    before = alive[_at(now + word)]
+                    bits = (before << _ONE | carry) & table[_at(row + word)]
+                    enough, carry = enough | bits, before >> _at(63)
+                    alive[_at(words - now + word)] = bits = bits & ~table[_at(more + word)]
+                    found |= bits
+                if not found or k == ones:
                     break
-            start += longest + 1
-            counts[row] += 1
-    return counts.reshape(len(rasters), len(firsts))
+                now = words - now
+                if not k & 63:
+                    alive[_at(now + used)] = 0
+            matched = zeros if enough else 0
+            for word in range(0 if enough else used):
+                bits = alive[_at(now + word)]
+                while bits:
+                    matched = max(matched, gaps[_at(64 * word + _lowest(bits) + 1)])
+                    bits &= bits - _ONE
+        elif zeros < gaps[_at(k)]:  # zeros match themselves, from one place earlier
+            matched = zeros
+        else:
+            while seen < k:
+                seen, widest = seen + 1, max(widest, gaps[_at(seen)])
+            matched = min(zeros, widest)
+        if matched == zeros:  # the phrase ends with the one
+            k += 1
+            zeros = gaps[_at(k)]
+        else:
+            zeros -= matched + 1
+    return count

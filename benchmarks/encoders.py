@@ -1,5 +1,6 @@
 """Each encoder's speed, and the cluster-triggered ones against SciPy and tonic."""
 
+from collections import deque
 from functools import partial
 
 import numpy as np
@@ -66,7 +67,7 @@ def events():
     for name, call in (
         ("34x34", lambda: full.fit_transform(X)),
         ("scaled to 28x28", lambda: small.fit_transform(X)),
-        ("one call a recording, as in Compose", lambda: [full(each) for each in X]),
+        ("one call a recording, as in Compose", lambda: deque(map(full, X), maxlen=0)),
     ):
         ours = timed(call, len(X), work=lambda _: filled)
         workload = f"cte-3d, N-MNIST in memory to 32 bins, {name}"

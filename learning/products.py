@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from llvmlite import binding
 
-WIDE = 2**18
+WIDE = 2**16
 """From this many weights on, a product takes longer than the neurons behind it."""
 
 

@@ -8,7 +8,7 @@ from scipy.stats import trim_mean
 
 from spikewright.analysis import lz_complexity, multiscale_lzc, population_lzc
 from spikewright.analysis.lz76 import SHORT, count_symbols
-from spikewright.analysis.lz76_bits import count_one_by_one, count_side_by_side
+from spikewright.analysis.lz76_bits import count_by_gaps, count_side_by_side
 from spikewright.encoders import SpikeTrains
 
 
@@ -39,7 +39,7 @@ def test_all_algorithms_equal_the_definition_on_all_short_strings(length):
     expected = [by_definition(string) for string in strings]
     words = np.zeros((len(strings), 2), np.uint64)
     words[:, 0] = strings @ 2 ** np.arange(length)
-    for count in (count_one_by_one, count_side_by_side):
+    for count in (count_by_gaps, count_side_by_side):
         assert count(words, 1, length, np.zeros(1, int), length)[:, 0].tolist() == expected
     assert count_symbols(strings.view(np.uint8), 2).tolist() == expected
 
@@ -53,6 +53,17 @@ def test_long_strings_across_word_and_block_edges(length):
     assert lz_complexity(rows).tolist() == expected
     if length <= 1024:  # many strings run side by side
         assert lz_complexity(np.tile(rows, (25, 1))).tolist() == expected * 25
+
+
+@pytest.mark.parametrize("length", [127, 128, 129, 900, 3000])
+def test_gaps_equal_the_automaton_at_any_density(length):
+    rng = np.random.default_rng(length)
+    rows = rng.random((200, length)) < rng.choice([0, 0.003, 0.15, 0.5, 0.99, 1], (200, 1))
+    for row in rows[::2]:  # periodic, but for one place
+        row[:] = np.resize(row[: rng.integers(1, length)], length)
+        row[rng.integers(length)] ^= True
+    expected = count_symbols(rows.view(np.uint8), 2)
+    assert [lz_complexity(row) for row in rows] == expected.tolist()
 
 
 @given(st.integers(2, 400).flatmap(lambda a: st.lists(st.integers(0, a), min_size=1, max_size=150)))

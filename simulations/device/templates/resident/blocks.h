@@ -17,6 +17,10 @@ template <int Rows, int Columns> struct _Blocks {
         for (int row = 0; row < Rows; row++, weights += Columns) {
             row_starts[row] = count;
             for (int first = 0; first < Columns; first += 16) {
+                if (first % 128 == 0 && first + 128 <= Columns && !any<128>(weights + first)) {
+                    first += 112;
+                    continue;
+                }
                 columns[count] = first;
                 count += first + 16 <= Columns ? any<16>(weights + first) : any<Columns % 16>(weights + first);
             }
@@ -54,7 +58,11 @@ template <int Rows, int Columns> struct _Blocks {
     template <int Width> static bool any(const real* weights) {
 #ifdef SPIKEWRIGHT_AVX512
         // Without their signs, since a product with a negative number leaves -0.
-        if (Width == 16 && sizeof(real) == 4) return __builtin_ia32_ptestmd512(*(const _Indices*)weights, _Indices{} + INT32_MAX, -1);
+        if (Width && Width % 16 == 0 && sizeof(real) == 4) {
+            _Indices bits = {};
+            for (int first = 0; first < Width; first += 16) bits |= *(const _Indices*)(weights + first);
+            return __builtin_ia32_ptestmd512(bits, _Indices{} + INT32_MAX, -1);
+        }
 #endif
         int found = 0;
         for (int lane = 0; lane < Width; lane++) found |= weights[lane] != 0;
