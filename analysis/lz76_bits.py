@@ -103,8 +103,8 @@ def count_by_gaps(
 
 
 @numba.njit(cache=True, nogil=True, inline="always")
-def _lowest(bits: np.uint64) -> np.int64:
-    return np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
+def _lowest(bits: np.uint64) -> int:
+    return int(np.int64(trailing_zeros(bits)))  # type: ignore[call-arg]
 
 
 @numba.njit(cache=True, nogil=True, inline="always")

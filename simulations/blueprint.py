@@ -84,6 +84,8 @@ class Blueprint:
     synapses: list[SynapsePlan]
     traces: list[tuple[str, str]]
     """The (layer, variable) pairs that are recorded in every step."""
+    noisy: bool = False
+    """Whether anything draws random numbers, and so depends on the samples' keys."""
 
 
 def declaration(name: str, value: Any, flags: str = "shared, constant") -> str:

@@ -63,7 +63,9 @@ class _Drafter:
     def _localise(self, code: str, suffix: str = "", index: str = "i") -> str:
         """Make time count from the sample's start, and random numbers depend on its key."""
         step = f"(t_in_timesteps - sample_start{suffix})"
-        return self.streams.rewrite(_with_time(code, step), f"sample_key{suffix}", step, index)
+        code = self.streams.rewrite(_with_time(code, step), f"sample_key{suffix}", step, index)
+        self.blueprint.noisy |= "sample_key" in code
+        return code
 
     def _declare(self, owner: GroupPlan | SynapsePlan, name: str, value: Any) -> None:
         if (owner.name, name) not in self.constants:

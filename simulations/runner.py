@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class Runner:
 
         def run(part: slice) -> tuple[slice, T]:
             chunk, counts = cut(spikes[part if samples is None else samples[part]], self.segment)
-            keys = content_keys(self.seed, chunk, trial)
+            keys = partial(content_keys, self.seed, chunk, trial)
             outcome = self.simulator.run(chunk, keys, layers, traces)
             if counts is not None:
                 outcome = Segmented(**vars(outcome), segments=counts)

@@ -1,7 +1,7 @@
 """Running a network description on samples, in bounded chunks."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,12 +39,17 @@ class Simulator:
     def run(
         self,
         spikes: SpikeTrains,
-        keys: np.ndarray,
+        keys: np.ndarray | Callable[[], np.ndarray],
         layers: Collection[str] = (),
         traces: Sequence[tuple[str, str]] = (),
     ) -> Outcome:
-        """Simulate without learning, and record the spikes of `layers` and the `traces`."""
+        """Simulate without learning, and record the spikes of `layers` and the `traces`.
+
+        `keys` may be a function, which is called only if the network has noise.
+        """
         planned = plan(self.network, self.dtype, traces=traces)
+        if callable(keys):
+            keys = keys() if planned.blueprint.noisy else np.zeros(len(spikes), np.int32)
         return self._run(planned, self.batch(spikes, keys, layers=layers))
 
     def learn(
