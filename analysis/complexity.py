@@ -1,5 +1,6 @@
 """Lempel-Ziv complexity of sequences, spike trains and populations."""
 
+import functools
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
@@ -95,17 +96,22 @@ def population_edges(neurons: int, populations: int) -> np.ndarray:
 def population_lzc(spikes: SpikeTrains, populations: int = 1) -> np.ndarray:
     """Return the normalised LZC of each population's raster, read step by step as one string."""
     check_scalar(populations, "populations", Integral, min_val=1, max_val=spikes.channels)
-    edges = population_edges(spikes.channels, populations)
-    result, widths = np.empty((len(spikes), populations)), np.diff(edges)
-    for width in set(widths.tolist()):
+    result = np.empty((len(spikes), populations))
+    for width, numbers, firsts in _by_width(spikes.channels, populations):
         _check_length(length := spikes.steps * width)
-        alike = widths == width
         for part in spikes.chunks():
-            counts = count_binary(
-                spikes.packed[part], spikes.steps, spikes.channels, edges[:-1][alike], width
-            )
-            result[part, alike] = _normalised(counts, length)
+            counts = count_binary(spikes.packed[part], spikes.steps, spikes.channels, firsts, width)
+            result[part, numbers] = _normalised(counts, length)
     return result
+
+
+@functools.lru_cache(maxsize=64)
+def _by_width(neurons: int, populations: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
+    """List each width of population, with the numbers and the first neurons of those so wide."""
+    edges = population_edges(neurons, populations)
+    widths = np.diff(edges)
+    alike = {width: np.flatnonzero(widths == width) for width in widths.tolist()}
+    return [(width, numbers, edges[numbers]) for width, numbers in alike.items()]
 
 
 def multiscale_lzc(

@@ -23,6 +23,7 @@ CASES = [
     (Case("LIF", 4096), 128),
     (Case("LIF", 300, activity="sparse"), 10_000),
     (Case("LIF", 1000, full=True), 2048),
+    (Case("LIF", 1024, full=True), 2048),
     (Case("LIF", 200, activity="busy", full=True), 10_000),
     (Case("Levy-Baxter", 1024, **NOISY), 2048),
 ]
@@ -79,7 +80,7 @@ def measure(work, workload, X):
 def rows():
     for case, samples in sized(CASES, [(case, 32) for case, _ in CASES[:2]]):
         workloads = {f"{case}, {samples:,} samples": samples}
-        if THREADS == 1 and case.size in (128, 1024):
+        if THREADS == 1 and case.size in (128, 1024) and not case.full:
             workloads[f"{case}, one sample repeated"] = 1
         if chosen := list(filter(wanted, workloads)):
             work, (X, _) = Workload(case), case.data(samples)
