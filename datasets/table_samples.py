@@ -128,6 +128,11 @@ def _moments(cells: Cells, reading: Reading) -> Part:
         seconds = cells.columns.seconds or reading.take("unit")
     starts = np.flatnonzero(np.r_[True, changes])
     lengths = np.diff([*starts, count])
+    if lengths.min() == 1 < np.median(lengths):
+        raise ValueError(
+            f"row {cells.rows[starts[lengths.argmin()]]} would be a trial by itself: its trial, "
+            "label or subject differs from the rows beside it"
+        )
     cells = cells.without(counters(cells.values[: lengths[0]], reading))
     names = cells.names if table.has_header and all(cells.names) else None
     if cells.columns.label is not None:

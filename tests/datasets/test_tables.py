@@ -243,3 +243,11 @@ def test_frames():
     frame.iloc[1, 0] = None
     with pytest.raises(ValueError, match="the frame: row 1, column 1 is empty"):
         load(frame, label="kind")
+
+
+def test_a_typing_error_in_one_rows_label_is_named(tmp_path):
+    rows = [f"{n // 6},{'ab'[n // 6 % 2]},{n % 6 / 10},{n * n % 7}" for n in range(24)]
+    rows[8] = rows[8].replace("b", "bb")
+    (tmp_path / "t.csv").write_text("\n".join(["trial,label,time_s,C3", *rows]))
+    with pytest.raises(ValueError, match="row 10 would be a trial by itself"):
+        load(tmp_path / "t.csv")
