@@ -97,8 +97,9 @@ def generate(blueprint: Blueprint) -> tuple[str, dict[str, Any]]:
         made = assemble(blueprint, stimulus, clocks, link=False)
         # Unless a rule reads it, ``lastspike`` holds a step: doubles halve the width of vectors.
         resting = [made.groups[group.name] for group in blueprint.groups if group.refractory]
-        for group in resting if repr(blueprint).count("lastspike") == len(resting) else ():
-            group.variables["lastspike"].dtype = np.int32
+        if repr(blueprint).count("lastspike") == len(resting):  # only where a sample starts
+            for group in resting:
+                group.variables["lastspike"].dtype = np.int32
         for synapses in made.synapses.values():
             synapses.connect(False)
         made.network._clocks = set(clocks.values())  # as a run would, before this call

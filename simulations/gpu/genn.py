@@ -1,7 +1,7 @@
-"""The adapter that lets brian2genn 1.7.0 translate a `Program` beside today's Brian2.
+"""The adapter that lets brian2genn 1.7.0 translate a `Program` beside Brian2 2.10.
 
-brian2genn writes the neuron and synapse models. Its host code, which no longer fits Brian2, and
-which copies spikes and calls the host in each step, gives way to ``templates/genn_main.cpp``.
+brian2genn writes the neuron and synapse models. Its host code, which does not fit that Brian2 and
+copies spikes and calls the host in each step, gives way to ``templates/genn_main.cpp``.
 """
 
 import contextlib
